@@ -1,0 +1,5 @@
+message(STATUS "")
+message(STATUS "Skua MPI ${PROJECT_VERSION}, ${CMAKE_BUILD_TYPE} build")
+message(STATUS "hwloc ${hwloc_VERSION}, libevent ${libevent_libevent_core_VERSION}, PMIx ${pmix_VERSION}")
+feature_summary(WHAT ENABLED_FEATURES DESCRIPTION "Built:" QUIET_ON_EMPTY)
+feature_summary(WHAT DISABLED_FEATURES DESCRIPTION "Skipped:" QUIET_ON_EMPTY)

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <exception>
+#include <string>
+#include <string_view>
+
+#include "mpi/base/text.hpp"
+
+namespace skua {
+
+// MPI's error classes, numbered as in the standard ABI. Classes and codes that a program adds lie above.
+enum class ErrorClass : int {
+  success,
+  buffer,
+  count,
+  type,
+  tag,
+  comm,
+  rank,
+  request,
+  root,
+  group,
+  op,
+  topology,
+  dims,
+  arg,
+  unknown,
+  truncate,
+  other,
+  intern,
+  pending,
+  in_status,
+  access,
+  amode,
+  assert,
+  bad_file,
+  base,
+  conversion,
+  disp,
+  dup_datarep,
+  file_exists,
+  file_in_use,
+  file,
+  info_key,
+  info_nokey,
+  info_value,
+  info,
+  io,
+  keyval,
+  locktype,
+  name,
+  no_mem,
+  not_same,
+  no_space,
+  no_such_file,
+  port,
+  quota,
+  read_only,
+  rma_attach,
+  rma_conflict,
+  rma_range,
+  rma_shared,
+  rma_sync,
+  service,
+  size,
+  spawn,
+  unsupported_datarep,
+  unsupported_operation,
+  win,
+  rma_flavor,
+  proc_aborted,
+  value_too_large,
+  session,
+  errhandler,
+  abi,
+};
+
+// A fault that the program can recover from. The bindings catch it and call the error handler.
+class Error : public std::exception {
+ public:
+  Error(ErrorClass error_class, std::string message) : class_(error_class), message_(std::move(message)) {}
+
+  ErrorClass error_class() const { return class_; }
+  const char* what() const noexcept override { return message_.c_str(); }
+
+ private:
+  ErrorClass class_;
+  std::string message_;
+};
+
+[[noreturn]] void throw_error(ErrorClass error_class, std::string message);
+
+// Throws an Error. The message names the bad value and its valid range; the bindings add call and rank.
+template <class... Pieces>
+[[noreturn, gnu::cold, gnu::noinline]] void fail(ErrorClass error_class, Pieces... pieces) {
+  throw_error(error_class, concat(pieces...));
+}
+
+// Throws an Error for errno: "<action>: <the system's reason>".
+[[noreturn]] void fail_system(std::string_view action);
+
+}  // namespace skua

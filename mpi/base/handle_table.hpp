@@ -1,0 +1,39 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+namespace skua {
+
+// The number of an object among those of its kind. Every ABI's handles encode one.
+using HandleIndex = std::uint32_t;
+
+// Maps handle indices to live objects, so that a stale or invented handle is an error and not a crash.
+// Reading takes no lock. A table is never destroyed, so exit handlers may still call MPI.
+class HandleTable {
+ public:
+  // Indices below this are for predefined objects.
+  static constexpr HandleIndex first_dynamic = 128;
+  // What MPICH's handles have room for.
+  static constexpr HandleIndex limit = 1U << 26;
+
+  void* find(HandleIndex index) const {
+    if (index >= capacity_.load(std::memory_order_acquire)) return nullptr;
+    return slots_.load(std::memory_order_acquire)[index];
+  }
+
+  HandleIndex insert(void* object);
+  void insert_predefined(HandleIndex index, void* object);
+  void erase(HandleIndex index);
+
+ private:
+  struct Storage;
+  Storage& storage();
+  void grow();
+
+  std::atomic<void**> slots_ = nullptr;
+  std::atomic<HandleIndex> capacity_ = 0;
+  Storage* storage_ = nullptr;
+};
+
+}  // namespace skua

@@ -1,0 +1,17 @@
+find_package(GTest REQUIRED)
+
+# skua_add_unit_test(name SOURCES ... USES ...): a GoogleTest program that needs no launcher.
+function(skua_add_unit_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
+  add_executable(${name}_test ${arg_SOURCES})
+  target_link_libraries(${name}_test PRIVATE ${arg_USES} GTest::gtest_main)
+  add_test(NAME unit.${name} COMMAND ${name}_test)
+  set_tests_properties(unit.${name} PROPERTIES TIMEOUT 120)
+endfunction()
+
+# Test code is slow to optimise and gains nothing by it.
+add_compile_options($<$<COMPILE_LANGUAGE:C,CXX>:-O0>)
+
+add_subdirectory(unit)
+add_subdirectory(conformance)
+add_subdirectory(commands)

@@ -1,0 +1,7 @@
+add_subdirectory(base)
+add_subdirectory(accelerator)
+add_subdirectory(transport)
+add_subdirectory(datatype)
+add_subdirectory(core)
+add_subdirectory(p2p)
+add_subdirectory(launcher)
