@@ -5,9 +5,9 @@
 
 namespace skua {
 
-// Every run-time setting, declared once with its name, default and help.
+// Every run-time setting, declared once with its name, default, help and, if it has one, ValidRange.
 struct Parameters {
-  std::vector<void*> registry;
+  ParameterRegistry registry;
 
   // Point-to-point
   Parameter<std::size_t> eager_limit{registry, "eager_limit", 64 * KiB,
@@ -16,7 +16,8 @@ struct Parameters {
       registry, "unexpected_limit", 48 * MiB,
       "Memory for messages that arrive before their receive. Past it, senders wait for the receive."};
   Parameter<int> lanes{registry, "lanes", 8,
-                       "Independent communication paths for threads under MPI_THREAD_MULTIPLE, 1 to 16."};
+                       "Independent communication paths for threads under MPI_THREAD_MULTIPLE.",
+                       ValidRange{1, 16}};
 
   // Shared memory
   Parameter<bool> shm_cross_memory{registry, "shm_cross_memory", true,
@@ -32,7 +33,8 @@ struct Parameters {
   // Launcher
 };
 
-// The settings of this process, read on first use.
+// The settings of this process, read on first use. Each source overrides those before it: the default,
+// etc/skua/params.conf, ~/.config/skua/params.conf, SKUA_<NAME>. Throws if one holds a bad value.
 const Parameters& parameters();
 
 }  // namespace skua
