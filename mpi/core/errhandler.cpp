@@ -1,0 +1,55 @@
+#include "mpi/core/errhandler.hpp"
+
+#include <cstdio>
+#include <string>
+
+#include "mpi/base/text.hpp"
+#include "mpi/core/error_codes.hpp"
+#include "pmix/client/job.hpp"
+
+namespace skua {
+namespace {
+
+class EndJob : public Errhandler {
+ public:
+  explicit EndJob(Predefined predefined) : Errhandler(predefined) {}
+
+  void handle(HandleIndex /*owner*/, const Failure& failure) const override {
+    const std::string rank = failure.rank < 0 ? "" : concat("rank ", failure.rank, ": ");
+    const std::string line = concat("Skua MPI: ", rank, failure.function, ": ", failure.detail, " (",
+                                    error_codes::name(failure.code), ")\n");
+    std::fflush(stdout);
+    std::fputs(line.c_str(), stderr);
+    const bool fits_exit_status = failure.code > 0 && failure.code < 126;
+    pmix::abort_job(fits_exit_status ? failure.code : 1, "");
+  }
+};
+
+class Return : public Errhandler {
+ public:
+  explicit Return(Predefined predefined) : Errhandler(predefined) {}
+
+  void handle(HandleIndex /*owner*/, const Failure& /*failure*/) const override {}
+};
+
+[[maybe_unused]] const Errhandler* const handlers_at_load[] = {&Errhandler::fatal(), &Errhandler::abort(),
+                                                               &Errhandler::returns()};
+
+}  // namespace
+
+Errhandler& Errhandler::fatal() {
+  static Errhandler& handler = *new EndJob(Predefined{1});
+  return handler;
+}
+
+Errhandler& Errhandler::abort() {
+  static Errhandler& handler = *new EndJob(Predefined{2});
+  return handler;
+}
+
+Errhandler& Errhandler::returns() {
+  static Errhandler& handler = *new Return(Predefined{3});
+  return handler;
+}
+
+}  // namespace skua

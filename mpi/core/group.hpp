@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "mpi/base/object.hpp"
+#include "mpi/core/constants.hpp"
+
+namespace skua {
+
+// An index in this process's table of peers, which grows as jobs meet.
+using ProcessId = std::int32_t;
+
+// An ordered set of processes. It never changes, so communicators share it.
+class Group : public Object<Group> {
+ public:
+  // The ranks first, first + stride, and so on as far as last.
+  struct Range {
+    int first;
+    int last;
+    int stride;
+  };
+
+  explicit Group(std::vector<ProcessId> members);
+
+  // MPI_GROUP_EMPTY, which every operation below returns in place of a new group with no members.
+  static Group& empty();
+  static Ref<Group> of(std::vector<ProcessId> members);
+
+  int size() const { return static_cast<int>(members_.size()); }
+  const std::vector<ProcessId>& members() const { return members_; }
+  ProcessId process(int rank) const { return members_[rank]; }
+  // `undefined` for a process that is not a member.
+  int rank_of(ProcessId process) const;
+  bool contains(ProcessId process) const { return rank_of(process) != undefined; }
+
+  Similarity compare(const Group& other) const;
+  // The rank in `other` of this group's `rank`, which may be proc_null.
+  int translate(int rank, const Group& other) const;
+
+  Ref<Group> unite(const Group& other) const;
+  Ref<Group> intersect(const Group& other) const;
+  Ref<Group> subtract(const Group& other) const;
+  Ref<Group> include(std::span<const int> ranks) const;
+  Ref<Group> exclude(std::span<const int> ranks) const;
+  // The ranks that `ranges` stand for, as include() and exclude() take them.
+  std::vector<int> expand(std::span<const Range> ranges) const;
+
+ private:
+  explicit Group(Predefined predefined) : Object(predefined) {}
+
+  void check_rank(int rank) const;
+  std::size_t slot_of(ProcessId process) const;
+
+  std::vector<ProcessId> members_;
+  // Ranks, hashed by process. Empty if the members are consecutive, when subtraction finds the rank.
+  std::vector<int> slots_;
+};
+
+}  // namespace skua
