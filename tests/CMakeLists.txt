@@ -12,6 +12,7 @@ endfunction()
 # Test code is slow to optimise and gains nothing by it.
 add_compile_options($<$<COMPILE_LANGUAGE:C,CXX>:-O0>)
 
+add_subdirectory(accelerator)
 add_subdirectory(unit)
 add_subdirectory(conformance)
 add_subdirectory(commands)

@@ -1,0 +1,1 @@
+#include "accelerator/locate.hpp"

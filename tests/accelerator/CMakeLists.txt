@@ -1,0 +1,5 @@
+add_library(skua_test_device STATIC test_device.cpp)
+target_include_directories(skua_test_device PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(skua_test_device PRIVATE ${CMAKE_DL_LIBS})
+target_compile_definitions(skua_test_device PRIVATE
+  SKUA_TEST_ACCELERATOR="${SKUA_LIB_DIR}/skua/components/accelerator_test.so")
