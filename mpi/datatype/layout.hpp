@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <vector>
+
+#include "mpi/base/units.hpp"
+
+namespace skua {
+
+struct Sequence;
+
+// Where bytes lie and in which order, with nothing left of their types or of how they were described:
+// `rows` copies of a body, `stride` apart, from `offset` on. The body is one run of bytes or a sequence.
+struct Layout {
+  Displacement offset = 0;
+  // Packed bytes in one row.
+  std::size_t block = 0;
+  std::size_t rows = 1;
+  Displacement stride = 0;
+  // Null if each row is one run.
+  std::shared_ptr<const Sequence> body;
+
+  std::size_t size() const { return block * rows; }
+  bool is_run() const { return rows == 1 && body == nullptr; }
+
+  Layout shifted(Displacement bytes) const;
+  // `count` copies, `step` apart. Touching runs merge, and so do loops that continue one another.
+  Layout repeated(std::size_t count, Displacement step) const;
+};
+
+// Parts that follow one another in the packed form. None is empty.
+struct Sequence {
+  // Part i is the packed bytes [starts[i], starts[i + 1]).
+  std::vector<std::size_t> starts;
+  // If every part is a run, `offsets` says where they lie and `parts` is empty. Otherwise it is the reverse.
+  std::vector<Displacement> offsets;
+  std::vector<Layout> parts;
+  // The length of every run, or 0 if they differ.
+  std::size_t run_length = 0;
+
+  bool is_flat() const { return parts.empty(); }
+  // The part that holds a packed byte.
+  std::size_t part_at(std::size_t position) const;
+};
+
+// Joins layouts end to end, finding the runs and the strides among them.
+class LayoutBuilder {
+ public:
+  void append(const Layout& part);
+  Layout finish() &&;
+
+ private:
+  void append_merging(const Layout& part);
+
+  std::vector<Layout> parts_;
+};
+
+}  // namespace skua
