@@ -29,6 +29,20 @@ struct Parameters {
       "Communicators and persistent collectives, per leading rank, that get shared memory of their own."};
 
   // Accelerators
+  Parameter<std::string> accelerator{
+      registry, "accelerator", "auto",
+      "GPU support: auto (once the program has loaded a GPU driver), none, or a component such as cuda."};
+  Parameter<bool> device_two_rows{
+      registry, "device_two_rows", true,
+      "Write small messages to a time-sliced GPU as two rows, which keeps them on the copy engines."};
+  Parameter<int> device_row_limit{
+      registry, "device_row_limit", 32768,
+      "Most short rows of a strided GPU buffer to move by a 2-D copy. Past it, a kernel packs them."};
+  Parameter<bool> device_ipc{registry, "device_ipc", true, "Let ranks map one another's GPU memory."};
+  Parameter<std::size_t> device_ipc_cache{registry, "device_ipc_cache", 4096 * MiB,
+                                          "GPU memory of other ranks that stays mapped between messages."};
+  Parameter<int> device_ipc_idle_ms{registry, "device_ipc_idle_ms", 1000,
+                                    "Milliseconds after which an unused mapping of GPU memory is released."};
 
   // Launcher
 };

@@ -30,6 +30,8 @@ struct Usage {
 struct Settings {
   // Which GPU device 0 poses as. Ranks that give different numbers have separate GPUs.
   int gpu = 0;
+  // False stands for MPS.
+  bool is_time_sliced = true;
   std::size_t memory_limit = SIZE_MAX;
   bool refuses_imports = false;
   bool refuses_pinning = false;

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "accelerator/import_cache.hpp"
+#include "accelerator/interface.hpp"
+#include "mpi/base/threading.hpp"
+#include "mpi/base/units.hpp"
+
+namespace skua::accelerator {
+
+// One of the program's device contexts, with what the library keeps in it. It lasts as long as the process.
+// Work is done on it through a Queue.
+class Device {
+ public:
+  static Device& of(Engine& engine) {
+    Device* known = engine.device.load(std::memory_order_acquire);
+    return known != nullptr ? *known : adopt(engine);
+  }
+
+  GpuId gpu() const { return engine_.gpu(); }
+  bool is_time_sliced() const { return engine_.is_time_sliced(); }
+
+  // Nothing if other processes cannot map these bytes, which is no fault: they are then staged.
+  std::optional<Export> export_range(const std::byte* address, std::size_t bytes);
+
+  // Makes copies to and from `memory` faster if it can. It must stay mapped until release_devices().
+  void pin(std::span<std::byte> memory);
+
+ private:
+  friend class Mapping;
+  friend class Queue;
+  friend bool release_idle_mappings();
+  friend void release_devices();
+
+  explicit Device(Engine& engine) : engine_(engine), imports_(engine) {}
+  static Device& adopt(Engine& engine);
+
+  // Throws unless the engine's call went well.
+  void check(Status status, const char* action) const;
+  void pin_locked(std::span<std::byte> memory);
+  void release_all();
+
+  Engine& engine_;
+  Device* older_ = nullptr;
+  OptionalMutex mutex_;
+  ImportCache imports_;
+  // By allocation id, modulo the size.
+  std::array<std::optional<Export>, 32> recent_exports_;
+  // Sorted, and with those that could not be pinned.
+  std::vector<std::byte*> pinned_;
+  std::byte* host_stage_ = nullptr;
+  std::byte* device_stage_ = nullptr;
+};
+
+// Another process's device memory, usable on a device of this one for as long as the object lives.
+class Mapping {
+ public:
+  Mapping(Device& device, const Export& source);
+  ~Mapping();
+  Mapping(const Mapping&) = delete;
+  Mapping& operator=(const Mapping&) = delete;
+
+  // Null if the memory cannot be mapped, as between GPUs without peer access.
+  std::byte* address() const { return address_; }
+
+ private:
+  Device& device_;
+  ImportCache::Entry* entry_ = nullptr;
+  std::byte* address_ = nullptr;
+};
+
+// Closes the mappings that have not been used lately. Returns whether any remain.
+bool release_idle_mappings();
+
+// Gives back all that the library holds on devices. They can be used again afterwards.
+void release_devices();
+
+}  // namespace skua::accelerator

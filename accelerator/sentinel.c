@@ -1,0 +1,2 @@
+// An empty library. library_watch.hpp says what it is for.
+typedef int SkuaSentinel;
