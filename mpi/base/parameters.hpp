@@ -45,6 +45,15 @@ struct Parameters {
                                     "Milliseconds after which an unused mapping of GPU memory is released."};
 
   // Launcher
+  Parameter<bool> singleton{
+      registry, "singleton", false,
+      "Under a launcher without PMIx, run each process as a job of its own and do not stop."};
+  Parameter<int> launcher_kill_delay{
+      registry, "launcher_kill_delay", 500,
+      "Milliseconds that ranks get to act on the signal that ends a job before they are killed."};
+  Parameter<int> launcher_linger{
+      registry, "launcher_linger", 1000,
+      "Milliseconds that the ranks' background processes get to finish after the last rank has."};
 };
 
 // The settings of this process, read on first use. Each source overrides those before it: the default,

@@ -1,0 +1,25 @@
+#include "mpi/base/process.hpp"
+
+#include <unistd.h>
+
+#include <array>
+
+#include "mpi/base/error.hpp"
+
+namespace skua {
+
+BlockedSignals::BlockedSignals() {
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before_);
+}
+
+BlockedSignals::~BlockedSignals() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+std::string random_token() {
+  std::array<std::uint64_t, 2> bits{};
+  if (getentropy(bits.data(), sizeof bits) != 0) fail_system("cannot get random bytes");
+  return concat(bits[0], '-', bits[1]);
+}
+
+}  // namespace skua

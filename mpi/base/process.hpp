@@ -1,0 +1,26 @@
+#pragma once
+
+#include <csignal>
+#include <string>
+
+namespace skua {
+
+// Blocks all signals in this thread while it lives. A thread started meanwhile keeps them blocked.
+class [[nodiscard]] BlockedSignals {
+ public:
+  BlockedSignals();
+  ~BlockedSignals();
+  BlockedSignals(const BlockedSignals&) = delete;
+  BlockedSignals& operator=(const BlockedSignals&) = delete;
+
+ private:
+  sigset_t before_{};
+};
+
+// 128 bits that nobody can guess, as text.
+std::string random_token();
+
+// Only a code's low byte reaches the shell, and a failure such as 256 must not read as success there.
+constexpr int exit_status_for(int code) { return code != 0 && (code & 0xff) == 0 ? 1 : code & 0xff; }
+
+}  // namespace skua

@@ -1,0 +1,170 @@
+#include "pmix/client/job.hpp"
+
+#include <stdio_ext.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "mpi/base/parsing.hpp"
+#include "mpi/base/process.hpp"
+#include "pmix/client/library.hpp"
+#include "pmix/client/origin.hpp"
+
+namespace skua::pmix {
+namespace {
+
+struct Client {
+  // A real lock, because sessions may start on any thread at any thread level.
+  std::mutex mutex;
+  std::optional<Job> job;
+  // Set while connected to a launcher.
+  std::optional<pmix_proc_t> self;
+  int exchanges = 0;
+};
+
+// Never destroyed, so exit handlers may still call MPI.
+Client& client() {
+  static Client* const instance = new Client;
+  return *instance;
+}
+
+struct ReleaseValue {
+  void operator()(pmix_value_t* value) const { PMIX_VALUE_RELEASE(value); }
+};
+using Value = std::unique_ptr<pmix_value_t, ReleaseValue>;
+
+pmix_info_t flag(const char* key) {
+  pmix_info_t info{};
+  const bool set = true;
+  PMIx_Info_load(&info, key, &set, PMIX_BOOL);
+  return info;
+}
+
+// Null if the launcher has not given the value. Never waits for one.
+Value find_value(pmix_rank_t rank, const char* key, pmix_data_type_t type) {
+  const pmix_proc_t owner = process_name(client().self->nspace, rank);
+  const pmix_info_t optional = flag(PMIX_OPTIONAL);
+  pmix_value_t* found = nullptr;
+  if (PMIx_Get(&owner, key, &optional, 1, &found) != PMIX_SUCCESS) return nullptr;
+  Value value(found);
+  return value->type == type ? std::move(value) : nullptr;
+}
+
+int number_or(int fallback, pmix_rank_t rank, const char* key) {
+  const Value value = find_value(rank, key, PMIX_UINT32);
+  return value ? static_cast<int>(value->data.uint32) : fallback;
+}
+
+Job launched_job(const pmix_proc_t& self) {
+  const std::string_view job_namespace = self.nspace;
+  Job job{.name = std::string(job_namespace.substr(0, job_namespace.find(secret_mark))),
+          .rank = static_cast<int>(self.rank),
+          .size = number_or(0, PMIX_RANK_WILDCARD, PMIX_JOB_SIZE)};
+  const Value peers = find_value(PMIX_RANK_WILDCARD, PMIX_LOCAL_PEERS, PMIX_STRING);
+  if (job.size == 0 || !peers)
+    fail(ErrorClass::other, "the launcher does not tell the job's size and layout");
+  for (const std::string& peer : split(peers->data.string, ",")) {
+    job.local_ranks.push_back(static_cast<int>(parse_integer("a local rank", peer, 0, job.size - 1)));
+  }
+  std::ranges::sort(job.local_ranks);
+  job.universe_size = number_or(job.size, PMIX_RANK_WILDCARD, PMIX_UNIV_SIZE);
+  job.app_number = number_or(0, self.rank, PMIX_APPNUM);
+  return job;
+}
+
+Job singleton_job() { return {.name = "skua-" + random_token(), .local_ranks = {0}}; }
+
+void connect() {
+  // PMIx's thread inherits the mask, and so never takes a signal meant for the program.
+  const BlockedSignals blocked;
+  pmix_proc_t self{};
+  check(PMIx_Init(&self, nullptr, 0), "cannot reach the launcher that PMIX_NAMESPACE speaks of");
+  client().self = self;
+}
+
+// Into a launcher's pipe, stdio would hold lines back and lose them when the job is ended.
+void flush_output_by_line() {
+  struct stat output{};
+  const bool buffer_chosen = __fbufsize(stdout) == 1;
+  if (!buffer_chosen && fstat(STDOUT_FILENO, &output) == 0 && S_ISFIFO(output.st_mode)) {
+    std::fflush(stdout);
+    std::setvbuf(stdout, nullptr, _IOLBF, 0);
+  }
+}
+
+std::vector<std::byte> card_of(int rank, const std::string& key) {
+  const pmix_proc_t owner = process_name(client().self->nspace, rank);
+  pmix_value_t* found = nullptr;
+  check(PMIx_Get(&owner, key.c_str(), nullptr, 0, &found), concat("cannot get the address of rank ", rank));
+  const Value value(found);
+  const auto* bytes = reinterpret_cast<const std::byte*>(value->data.bo.bytes);
+  return {bytes, bytes + value->data.bo.size};
+}
+
+// True if the launcher has taken over the telling of `reason`.
+bool ask_launcher_to_abort(int status, const std::string& reason) {
+  try {
+    if (!client().self && started_as_rank()) connect();
+  } catch (const Error&) {
+    return false;
+  }
+  if (!client().self) return false;
+  const bool is_mpirun = std::string_view(client().self->nspace).find(secret_mark) != std::string_view::npos;
+  if (is_mpirun) return PMIx_Abort(status, reason.c_str(), nullptr, 0) == PMIX_SUCCESS;
+  // Other launchers may not show the reason, and may end this process before PMIx_Abort returns.
+  std::fprintf(stderr, "%s\n", reason.c_str());
+  PMIx_Abort(status, "", nullptr, 0);
+  return true;
+}
+
+}  // namespace
+
+const Job& join() {
+  Client& state = client();
+  const std::lock_guard lock(state.mutex);
+  if (!state.self && started_as_rank()) {
+    connect();
+    flush_output_by_line();
+  }
+  if (!state.job) state.job = state.self ? launched_job(*state.self) : singleton_job();
+  return *state.job;
+}
+
+std::vector<std::vector<std::byte>> exchange(std::span<const std::byte> card) {
+  const Job& job = join();
+  if (job.size == 1) return {{card.begin(), card.end()}};
+
+  const std::string key = concat("skua.card.", client().exchanges++);
+  pmix_value_t value{.type = PMIX_BYTE_OBJECT};
+  value.data.bo = {const_cast<char*>(reinterpret_cast<const char*>(card.data())), card.size()};
+  check(PMIx_Put(PMIX_GLOBAL, key.c_str(), &value), "cannot publish this rank's address");
+  check(PMIx_Commit(), "cannot publish this rank's address");
+  const pmix_info_t collect = flag(PMIX_COLLECT_DATA);
+  check(PMIx_Fence(nullptr, 0, &collect, 1), "cannot meet the other ranks");
+
+  std::vector<std::vector<std::byte>> cards;
+  cards.reserve(job.size);
+  for (int rank = 0; rank < job.size; ++rank) cards.push_back(card_of(rank, key));
+  return cards;
+}
+
+void leave() {
+  Client& state = client();
+  const std::lock_guard lock(state.mutex);
+  if (!state.self) return;
+  state.self.reset();
+  check(PMIx_Finalize(nullptr, 0), "cannot take leave of the launcher");
+}
+
+void abort_job(int status, std::string_view reason) {
+  std::fflush(stdout);
+  const std::string text(trim(reason));
+  if (!ask_launcher_to_abort(status, text)) std::fprintf(stderr, "%s\n", text.c_str());
+  _exit(exit_status_for(status));
+}
+
+}  // namespace skua::pmix
