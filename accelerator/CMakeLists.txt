@@ -13,3 +13,5 @@ foreach(number RANGE 1 ${sentinels})
   install(TARGETS skua_sentinel_${number} DESTINATION lib/skua/sentinels)
   add_dependencies(skua_accelerator skua_sentinel_${number})
 endforeach()
+
+add_subdirectory(cuda)

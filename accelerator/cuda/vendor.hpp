@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cuda.h>
+
+#include "accelerator/interface.hpp"
+
+// The CUDA driver API under the names that accelerator/gpu uses. Each vendor has a header like this one.
+namespace skua::accelerator::vendor {
+
+using Result = CUresult;
+using Context = CUcontext;
+using Stream = CUstream;
+using Module = CUmodule;
+using Function = CUfunction;
+using Address = CUdeviceptr;
+using IpcHandle = CUipcMemHandle;
+using CaptureMode = CUstreamCaptureMode;
+
+inline constexpr Result success = CUDA_SUCCESS;
+inline constexpr Result out_of_memory = CUDA_ERROR_OUT_OF_MEMORY;
+inline constexpr CaptureMode capture_relaxed = CU_STREAM_CAPTURE_MODE_RELAXED;
+inline constexpr unsigned stream_non_blocking = CU_STREAM_NON_BLOCKING;
+inline constexpr unsigned pin_for_all_contexts = CU_MEMHOSTREGISTER_PORTABLE;
+inline constexpr unsigned import_with_peer_access = CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS;
+
+// The driver is opened at run time, so that the component loads without one. cuda.h turns many names into
+// versioned ones, which is why they are expanded before they are quoted.
+void* find_function(const char* name);
+#define SKUA_QUOTE(name) #name
+#define SKUA_DRIVER_FUNCTION(ours, theirs) \
+  decltype(&(theirs)) ours = reinterpret_cast<decltype(&(theirs))>(find_function(SKUA_QUOTE(theirs)))
+
+struct Api {
+  SKUA_DRIVER_FUNCTION(context_id, cuCtxGetId);
+  SKUA_DRIVER_FUNCTION(push_context, cuCtxPushCurrent);
+  SKUA_DRIVER_FUNCTION(pop_context, cuCtxPopCurrent);
+  SKUA_DRIVER_FUNCTION(exchange_capture_mode, cuThreadExchangeStreamCaptureMode);
+  SKUA_DRIVER_FUNCTION(stream_priorities, cuCtxGetStreamPriorityRange);
+  SKUA_DRIVER_FUNCTION(create_stream, cuStreamCreateWithPriority);
+  SKUA_DRIVER_FUNCTION(wait_for_stream, cuStreamSynchronize);
+  SKUA_DRIVER_FUNCTION(allocate, cuMemAlloc);
+  SKUA_DRIVER_FUNCTION(release, cuMemFree);
+  SKUA_DRIVER_FUNCTION(pin, cuMemHostRegister);
+  SKUA_DRIVER_FUNCTION(unpin, cuMemHostUnregister);
+  SKUA_DRIVER_FUNCTION(export_memory, cuIpcGetMemHandle);
+  SKUA_DRIVER_FUNCTION(import_memory, cuIpcOpenMemHandle);
+  SKUA_DRIVER_FUNCTION(close_import, cuIpcCloseMemHandle);
+  SKUA_DRIVER_FUNCTION(copy, cuMemcpyAsync);
+  SKUA_DRIVER_FUNCTION(load_module, cuModuleLoadData);
+  SKUA_DRIVER_FUNCTION(find_kernel, cuModuleGetFunction);
+  SKUA_DRIVER_FUNCTION(launch, cuLaunchKernel);
+};
+
+// Null and the reason if there is no usable driver. The rest of this file needs one.
+const Api* open_driver(const char*& reason);
+
+const char* describe(Result result);
+
+// Sets `context` to the one to use for `address`, or to null for host memory.
+Result find_context(const void* address, Context& context);
+
+// These work in the current context.
+struct GpuFacts {
+  GpuId id;
+  bool is_time_sliced;
+};
+Result describe_gpu(GpuFacts& facts);
+Result find_exportable(Address address, Allocation& allocation);
+Result copy_rows(const Rows& rows, Stream stream);
+
+inline Address address_of(const void* pointer) { return reinterpret_cast<Address>(pointer); }
+inline std::byte* pointer_to(Address address) { return reinterpret_cast<std::byte*>(address); }
+
+}  // namespace skua::accelerator::vendor

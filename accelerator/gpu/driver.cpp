@@ -1,0 +1,72 @@
+// The entry point of a GPU component: it finds the engine for each of the program's contexts.
+
+#include <memory>
+#include <mutex>
+
+#include "accelerator/gpu/engine.hpp"
+#include "mpi/base/component.hpp"
+
+namespace skua::accelerator {
+namespace {
+
+thread_local const char* last_failure = "";
+
+class GpuDriver final : public Driver {
+ public:
+  explicit GpuDriver(const vendor::Api& api) : api_(api) {}
+
+  Status classify(const void* address, Engine*& engine) noexcept override {
+    engine = nullptr;
+    vendor::Context context = nullptr;
+    vendor::Result result = vendor::find_context(address, context);
+    if (result == vendor::success && context == nullptr) return Status::ok;
+
+    GpuEngine::ContextId id = 0;
+    if (result == vendor::success) result = api_.context_id(context, &id);
+    if (result != vendor::success) {
+      last_failure = vendor::describe(result);
+      return Status::failed;
+    }
+    engine = find(id);
+    return engine != nullptr ? Status::ok : add(context, id, engine);
+  }
+
+  const char* failure() const noexcept override { return last_failure; }
+
+ private:
+  GpuEngine* find(GpuEngine::ContextId id) const {
+    GpuEngine* engine = newest_.load(std::memory_order_acquire);
+    while (engine != nullptr && engine->context_id() != id) engine = engine->older;
+    return engine;
+  }
+
+  Status add(vendor::Context context, GpuEngine::ContextId id, Engine*& engine) {
+    const std::lock_guard guard(adding_);
+    engine = find(id);
+    if (engine != nullptr) return Status::ok;
+
+    auto added = std::make_unique<GpuEngine>(api_, context, id);
+    if (const Status status = added->start(); status != Status::ok) {
+      last_failure = added->failure();
+      return status;
+    }
+    added->older = newest_;
+    engine = newest_ = added.release();
+    return Status::ok;
+  }
+
+  const vendor::Api& api_;
+  std::mutex adding_;
+  std::atomic<GpuEngine*> newest_ = nullptr;
+};
+
+}  // namespace
+}  // namespace skua::accelerator
+
+skua::ComponentOffer skua::skua_component_v1(const ComponentHost* /*host*/) noexcept {
+  const char* reason = nullptr;
+  const accelerator::vendor::Api* api = accelerator::vendor::open_driver(reason);
+  if (api == nullptr) return {.reason = reason};
+  static accelerator::Driver* const driver = new accelerator::GpuDriver(*api);
+  return {.interface = driver};
+}
