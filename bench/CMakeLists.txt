@@ -1,0 +1,8 @@
+if(NOT TARGET mpi_abi)
+  return()
+endif()
+
+skua_add_command(skua-bench
+  SOURCES main.cpp options.cpp cases.cpp trial.cpp buffer.cpp host_memory.cpp cuda_memory.cpp
+          job.cpp floor.cpp point_to_point.cpp collectives.cpp communicators.cpp
+  USES mpi_abi ${CMAKE_DL_LIBS})

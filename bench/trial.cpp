@@ -1,0 +1,90 @@
+#include "trial.hpp"
+
+#include <mpi.h>
+
+#include <algorithm>
+#include <ctime>
+#include <utility>
+#include <vector>
+
+namespace bench {
+namespace {
+
+constexpr std::size_t fewest_batches = 3;
+// A batch is doubled until it takes this share of the time, which leaves room for 10 to 20 batches.
+constexpr double batch_share = 0.05;
+
+// Every rank gets the same answer, and so takes the same decisions from it.
+double slowest_seconds(const std::function<void(long)>& batch, long iterations) {
+  MPI_Barrier(MPI_COMM_WORLD);
+  const double start = now();
+  batch(iterations);
+  return maximum_over_ranks(now() - start);
+}
+
+}  // namespace
+
+double now() {
+  timespec time{};
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return static_cast<double>(time.tv_sec) + 1e-9 * static_cast<double>(time.tv_nsec);
+}
+
+double maximum_over_ranks(double value) {
+  MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+  return value;
+}
+
+Trial::Trial(const Options& options, std::size_t bytes) : options_(options), bytes_(bytes) {
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
+  MPI_Comm_size(MPI_COMM_WORLD, &size_);
+}
+
+Buffer& Trial::source(Values values, std::size_t blocks) {
+  return sources_.emplace_back(*options_.memory, blocks * bytes_, std::move(values));
+}
+
+Buffer& Trial::target(Values expected, std::size_t blocks) {
+  return targets_.emplace_back(*options_.memory, blocks * bytes_, std::move(expected));
+}
+
+double Trial::measure(const Batch& batch) {
+  reset_buffers(1);
+  rewriting_ = options_.fresh;
+  batch(1);  // pays for connections, mappings and page faults
+  const double seconds = median_seconds(batch);
+  rewriting_ = false;
+
+  reset_buffers(2);
+  batch(1);
+  for (const Buffer& target : targets_) target.verify(2);
+  return seconds;
+}
+
+double Trial::median_seconds(const Batch& batch) const {
+  std::vector<double> samples;
+  long iterations = 1;
+  double spent = 0;
+  while (samples.size() < fewest_batches || spent < options_.seconds) {
+    const double seconds = slowest_seconds(batch, iterations);
+    if (seconds < batch_share * options_.seconds) {
+      // This was warm-up, and an earlier batch that seemed long enough had been interrupted.
+      iterations *= 2;
+      samples.clear();
+      spent = 0;
+    } else {
+      samples.push_back(seconds / static_cast<double>(iterations));
+      spent += seconds;
+    }
+  }
+  std::sort(samples.begin(), samples.end());
+  return (samples[(samples.size() - 1) / 2] + samples[samples.size() / 2]) / 2;
+}
+
+void Trial::reset_buffers(double scale) {
+  for (Buffer& source : sources_) source.fill(scale);
+  for (Buffer& target : targets_) target.clear();
+  MPI_Barrier(MPI_COMM_WORLD);
+}
+
+}  // namespace bench

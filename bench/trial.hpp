@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <list>
+
+#include "buffer.hpp"
+#include "options.hpp"
+
+namespace bench {
+
+// Seconds on a clock that is the same whichever MPI is measured.
+double now();
+
+double maximum_over_ranks(double value);
+
+// One case at one size, on MPI_COMM_WORLD. A case declares its buffers with the values that they should
+// hold, and gives its operation to time(), which does the rest.
+class Trial {
+ public:
+  Trial(const Options& options, std::size_t bytes);
+
+  int rank() const { return rank_; }
+  int size() const { return size_; }
+  int bytes() const { return static_cast<int>(bytes_); }
+  int doubles() const { return static_cast<int>(bytes_ / sizeof(double)); }
+
+  // A buffer of `blocks` messages that MPI reads, and one that it writes.
+  Buffer& source(Values values, std::size_t blocks = 1);
+  Buffer& target(Values expected, std::size_t blocks = 1);
+
+  // The address of a source that is about to be sent.
+  void* outgoing(Buffer& source) const {
+    if (rewriting_) source.rewrite();
+    return source.data();
+  }
+
+  // Returns microseconds per operation, where a call of `iteration` does `operations` of them. All ranks
+  // make the same number of calls. Throws if a target does not hold its values after one more, untimed call.
+  template <class Iteration>
+  double time(int operations, Iteration iteration) {
+    const auto batch = [&](long iterations) {
+      for (long i = 0; i < iterations; ++i) iteration();
+    };
+    return measure(batch) * 1e6 / operations;
+  }
+
+ private:
+  using Batch = std::function<void(long iterations)>;
+
+  double measure(const Batch& batch);
+  double median_seconds(const Batch& batch) const;
+  void reset_buffers(double scale);
+
+  const Options& options_;
+  std::size_t bytes_;
+  int rank_ = 0;
+  int size_ = 0;
+  bool rewriting_ = false;
+  std::list<Buffer> sources_;
+  std::list<Buffer> targets_;
+};
+
+}  // namespace bench

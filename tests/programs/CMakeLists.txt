@@ -1,0 +1,32 @@
+# The benchmark and the examples check their own answers, so a short run of each is a test.
+
+if(NOT TARGET mpi_abi OR NOT TARGET mpirun)
+  return()
+endif()
+
+function(add_program_test name ranks program)
+  add_test(NAME programs.${name} COMMAND mpirun -n ${ranks} $<TARGET_FILE:${program}> ${ARGN})
+  set_tests_properties(programs.${name} PROPERTIES TIMEOUT 120)
+endfunction()
+
+function(add_bench_refusal name message)
+  add_program_test(bench_refuses_${name} 2 skua-bench ${ARGN})
+  set_tests_properties(programs.bench_refuses_${name} PROPERTIES PASS_REGULAR_EXPRESSION "${message}")
+endfunction()
+
+foreach(ranks 1 2 3)
+  add_program_test(bench_on_${ranks} ${ranks} skua-bench --cases all --sizes 0,3,8,4099,300K --time 0)
+endforeach()
+add_program_test(bench_fresh 2 skua-bench --sizes 8,300K --time 0.002 --fresh --memory alloc_mem)
+add_program_test(bench_whole_job 2 skua-bench --whole-job)
+add_bench_refusal(case "unknown case 'pong'" --cases barrier,pong)
+add_bench_refusal(size "a size is '2G'" --sizes 8,2G)
+add_bench_refusal(option "unknown option '--quick'" --quick)
+
+foreach(ranks 1 3 6)
+  add_program_test(halo_on_${ranks} ${ranks} halo)
+endforeach()
+if(TARGET halo_cuda)
+  # Without a GPU this one runs on the host.
+  add_program_test(halo_cuda 4 halo_cuda)
+endif()
