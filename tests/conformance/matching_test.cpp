@@ -1,0 +1,297 @@
+// Which receive gets which message: order, wildcards, probes and cancellation.
+
+#include <algorithm>
+#include <deque>
+
+#include "tests/conformance/harness/harness.hpp"
+
+namespace skua::test {
+namespace {
+
+bool probe_finds(int source, int tag, MPI_Comm comm = MPI_COMM_WORLD) {
+  int found = 0;
+  MPI_Iprobe(source, tag, comm, &found, MPI_STATUS_IGNORE);
+  return found != 0;
+}
+
+bool cancel(MPI_Request& request) {
+  MPI_Cancel(&request);
+  const MPI_Status status = wait_for(request);
+  return ask(MPI_Test_cancelled, &status) != 0;
+}
+
+TEST(Order, SmallMessagesDoNotOvertakeLargeOnes) {
+  const Ints sizes = {300 * KiB, 8, 50 * KiB, 0, 3000, 100 * KiB, 41, 8};
+  std::deque<Payload> outgoing;
+  Requests sends;
+  for (const int size : sizes) {
+    sends.push_back(outgoing.emplace_back(random_bytes(size, size)).start_send(next_rank(), 2));
+  }
+  for (const int size : sizes) {
+    Payload incoming(300 * KiB);
+    MPI_Request receive = incoming.start_receive(MPI_ANY_SOURCE, MPI_ANY_TAG);
+    EXPECT_TRUE(describes(wait_for(receive), previous_rank(), 2, size));
+    EXPECT_TRUE(incoming.holds(random_bytes(size, size)));
+  }
+  wait_for(sends);
+}
+
+TEST(Order, TheEarliestPostedReceiveWinsWhateverItsWildcards) {
+  const std::pair<int, int> patterns[] = {{previous_rank(), 4},
+                                          {previous_rank(), MPI_ANY_TAG},
+                                          {MPI_ANY_SOURCE, 4},
+                                          {MPI_ANY_SOURCE, MPI_ANY_TAG}};
+  // Deep queues may be searched in another way than short ones.
+  for (const int depth : {4, 8, 600}) {
+    const Words choices = random_words(depth, depth);
+    Ints received(depth, -1);
+    Requests receives;
+    for (int i = 0; i < depth; ++i) {
+      const auto [source, tag] = patterns[choices[i] % 4];
+      receives.push_back(ask(MPI_Irecv, &received[i], 1, MPI_INT, source, tag, MPI_COMM_WORLD));
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+    for (int i = 0; i < depth; ++i) send_int(i, next_rank(), 4);
+    wait_for(receives);
+    EXPECT_EQ(received, first_integers(depth));
+  }
+}
+
+TEST(Order, AnySourceKeepsEachSendersOrder) {
+  const Ints values = first_integers(300);
+  Requests sends;
+  for (const int& value : values)
+    sends.push_back(ask(MPI_Isend, &value, 1, MPI_INT, 0, value % 5, MPI_COMM_WORLD));
+  Ints next_value(world_size());
+  for (std::size_t i = 0; world_rank() == 0 && i < values.size() * world_size(); ++i) {
+    MPI_Status status;
+    const int value = receive_int(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &status);
+    ASSERT_EQ(value, next_value.at(status.MPI_SOURCE)++);
+    ASSERT_EQ(status.MPI_TAG, value % 5);
+  }
+  wait_for(sends);
+}
+
+TEST(Order, CommunicatorsAndCollectivesDoNotMix) {
+  const Comm first = duplicate_world();
+  const Comm second = duplicate_world();
+  int received = -1;
+  MPI_Request wildcard = ask(MPI_Irecv, &received, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, first);
+  expect_usable(second);
+  EXPECT_EQ(reduce_int(1, MPI_SUM, first), world_size());
+  expect_usable(Comm(ask(MPI_Comm_dup, first)));
+  EXPECT_FALSE(is_complete(wildcard));
+  MPI_Barrier(first);
+  send_int(7, next_rank(), 0, first);
+  wait_for(wildcard);
+  EXPECT_EQ(received, 7);
+}
+
+TEST(Order, LargestTag) {
+  int* upper_bound = nullptr;
+  ASSERT_TRUE(ask(MPI_Comm_get_attr, MPI_COMM_WORLD, MPI_TAG_UB, static_cast<void*>(&upper_bound)));
+  int value = 0;
+  const MPI_Status status = ask(MPI_Sendrecv_replace, &value, 1, MPI_INT, next_rank(), *upper_bound,
+                                previous_rank(), MPI_ANY_TAG, MPI_COMM_WORLD);
+  EXPECT_EQ(status.MPI_TAG, *upper_bound);
+}
+
+// A message of the random test. Its number seeds its contents.
+struct Letter {
+  int number;
+  int tag;
+  int size;
+};
+
+std::vector<Letter> letters_from(int sender, int round, int count) {
+  const int sizes[] = {4, 4, 4, 8, 24, 40, 41, 49, 300, 3000, 20 * KiB, 70 * KiB};
+  const Words choices = random_words(count, round * 1000 + sender);
+  std::vector<Letter> letters(count);
+  for (int i = 0; i < count; ++i) {
+    letters[i] = {sender * count + i, static_cast<int>(choices[i] % 7),
+                  sizes[choices[i] / 7 % std::size(sizes)]};
+  }
+  return letters;
+}
+
+// The messages that a rank has yet to receive. MPI lets any sender go first, but fixes each one's order.
+class Mailbox {
+ public:
+  Mailbox(int round, int count) {
+    for (int sender = 0; sender < world_size(); ++sender)
+      waiting_.push_back(letters_from(sender, round, count));
+  }
+
+  // A source and tag that some waiting message matches.
+  std::pair<int, int> pattern(std::uint32_t choice) const {
+    int sender = choice % waiting_.size();
+    while (waiting_[sender].empty()) sender = (sender + 1) % waiting_.size();
+    const int tag = waiting_[sender][choice / 64 % waiting_[sender].size()].tag;
+    return {choice >> 30 == 0 ? MPI_ANY_SOURCE : sender, (choice >> 28 & 3) == 0 ? MPI_ANY_TAG : tag};
+  }
+
+  Letter take(int sender, int tag) {
+    std::vector<Letter>& letters = waiting_.at(sender);
+    const auto first = std::ranges::find_if(
+        letters, [&](const Letter& letter) { return tag == MPI_ANY_TAG || letter.tag == tag; });
+    if (first == letters.end()) return {-1, -1, 0};
+    const Letter letter = *first;
+    letters.erase(first);
+    return letter;
+  }
+
+ private:
+  std::vector<std::vector<Letter>> waiting_;
+};
+
+struct Delivery {
+  Letter letter;
+  int sender;
+  Bytes room;
+  MPI_Request request;
+};
+
+Delivery start_delivery(Mailbox& mailbox, std::uint32_t choice) {
+  const auto [source, tag] = mailbox.pattern(choice);
+  Delivery delivery{.sender = source};
+  MPI_Message message = MPI_MESSAGE_NULL;
+  if (source == MPI_ANY_SOURCE || choice % 11 == 0) {
+    delivery.sender = ask(MPI_Mprobe, source, tag, MPI_COMM_WORLD, &message).MPI_SOURCE;
+  }
+  delivery.letter = mailbox.take(delivery.sender, tag);
+  const int size = delivery.letter.size;
+  delivery.room.resize(size);
+  delivery.request = message != MPI_MESSAGE_NULL
+                         ? ask(MPI_Imrecv, delivery.room.data(), size, MPI_BYTE, &message)
+                         : ask(MPI_Irecv, delivery.room.data(), size, MPI_BYTE, source, tag, MPI_COMM_WORLD);
+  return delivery;
+}
+
+TEST(Order, RandomTrafficAgreesWithAModel) {
+  int round = 0;
+  for (const int count : {3, 10, 10, 40, 150}) {
+    SCOPED_TRACE(text("round ", ++round));
+    std::deque<Bytes> contents;
+    Requests sends;
+    for (const Letter& letter : letters_from(world_rank(), round, count)) {
+      const Bytes& bytes = contents.emplace_back(random_bytes(letter.size, letter.number));
+      for (int peer = 0; peer < world_size(); ++peer) {
+        sends.push_back(ask(letter.number % 9 == 0 ? MPI_Issend : MPI_Isend, bytes.data(), letter.size,
+                            MPI_BYTE, peer, letter.tag, MPI_COMM_WORLD));
+      }
+    }
+    Mailbox mailbox(round, count);
+    std::deque<Delivery> deliveries;
+    for (const std::uint32_t choice : random_words(count * world_size(), round * 100 + world_rank())) {
+      deliveries.push_back(start_delivery(mailbox, choice));
+    }
+    for (auto& [letter, sender, room, request] : deliveries) {
+      ASSERT_TRUE(describes(wait_for(request), sender, letter.tag, letter.size));
+      ASSERT_TRUE(same(room, random_bytes(letter.size, letter.number)));
+    }
+    wait_for(sends);
+    MPI_Barrier(MPI_COMM_WORLD);
+  }
+}
+
+TEST(Probe, SeesOnlyWhatMatchesAndLeavesIt) {
+  EXPECT_FALSE(probe_finds(MPI_ANY_SOURCE, MPI_ANY_TAG));
+  MPI_Barrier(MPI_COMM_WORLD);
+  const int value = 5;
+  MPI_Request send = ask(MPI_Isend, &value, 1, MPI_INT, next_rank(), 8, MPI_COMM_WORLD);
+  MPI_Status status;
+  for (int found = 0; found == 0;) MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &found, &status);
+  EXPECT_TRUE(describes(status, previous_rank(), 8, sizeof value));
+  EXPECT_FALSE(probe_finds(previous_rank(), 9));
+  EXPECT_TRUE(probe_finds(previous_rank(), 8));
+  EXPECT_EQ(receive_int(previous_rank(), 8), value);
+  EXPECT_FALSE(probe_finds(previous_rank(), 8));
+  wait_for(send);
+}
+
+TEST(Probe, AMatchedMessageIsHiddenFromOtherReceives) {
+  const int values[] = {10, 20};
+  Requests sends;
+  for (const int& value : values)
+    sends.push_back(ask(MPI_Isend, &value, 1, MPI_INT, next_rank(), 0, MPI_COMM_WORLD));
+  MPI_Message message = MPI_MESSAGE_NULL;
+  MPI_Status status;
+  int found = 1;
+  MPI_Improbe(previous_rank(), 1, MPI_COMM_WORLD, &found, &message, &status);
+  EXPECT_FALSE(found);
+  while (found == 0) MPI_Improbe(previous_rank(), 0, MPI_COMM_WORLD, &found, &message, &status);
+  EXPECT_TRUE(describes(status, previous_rank(), 0, sizeof(int)));
+  EXPECT_EQ(receive_int(previous_rank(), 0), 20);
+  int first = 0;
+  MPI_Mrecv(&first, 1, MPI_INT, &message, MPI_STATUS_IGNORE);
+  EXPECT_EQ(first, 10);
+  wait_for(sends);
+}
+
+TEST(Cancel, AnUnmatchedReceiveLeavesTheMessageToTheNext) {
+  for (const int source : {previous_rank(), static_cast<int>(MPI_ANY_SOURCE)}) {
+    int lost = -1;
+    int kept = -1;
+    MPI_Request first = ask(MPI_Irecv, &lost, 1, MPI_INT, source, 0, MPI_COMM_WORLD);
+    MPI_Request second = ask(MPI_Irecv, &kept, 1, MPI_INT, source, 0, MPI_COMM_WORLD);
+    EXPECT_TRUE(cancel(first));
+    MPI_Barrier(MPI_COMM_WORLD);
+    send_int(3, next_rank(), 0);
+    while (!is_complete(second)) continue;
+    EXPECT_FALSE(cancel(second));
+    EXPECT_EQ(lost, -1);
+    EXPECT_EQ(kept, 3);
+  }
+}
+
+TEST(Cancel, APersistentReceiveCanStartAgain) {
+  int value = -1;
+  MPI_Request receive = ask(MPI_Recv_init, &value, 1, MPI_INT, previous_rank(), 0, MPI_COMM_WORLD);
+  MPI_Start(&receive);
+  EXPECT_TRUE(cancel(receive));
+  MPI_Start(&receive);
+  MPI_Barrier(MPI_COMM_WORLD);
+  send_int(4, next_rank(), 0);
+  const MPI_Status status = wait_for(receive);
+  EXPECT_FALSE(ask(MPI_Test_cancelled, &status));
+  EXPECT_EQ(value, 4);
+  MPI_Request_free(&receive);
+}
+
+TEST(Cancel, AnUnmatchedSendIsEitherWithdrawnOrDelivered) {
+  for (const auto start : {MPI_Isend, MPI_Issend}) {
+    for (const int size : protocol_sizes) {
+      const Bytes sent = random_bytes(size, 0);
+      MPI_Request send = ask(start, sent.data(), size, MPI_BYTE, next_rank(), 0, MPI_COMM_WORLD);
+      int cancelled = cancel(send);
+      EXPECT_TRUE(cancelled || start == MPI_Isend) << "A synchronous send ended without a receive";
+      MPI_Sendrecv_replace(&cancelled, 1, MPI_INT, next_rank(), 1, previous_rank(), 1, MPI_COMM_WORLD,
+                           MPI_STATUS_IGNORE);
+      if (cancelled == 0) {
+        Bytes received(size);
+        MPI_Recv(received.data(), size, MPI_BYTE, previous_rank(), 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        EXPECT_TRUE(same(received, sent));
+      }
+      EXPECT_FALSE(probe_finds(previous_rank(), 0)) << size;
+      MPI_Barrier(MPI_COMM_WORLD);
+    }
+  }
+}
+
+TEST(Cancel, AMatchedSendIsDelivered) {
+  for (const int size : protocol_sizes) {
+    const Payload outgoing(random_bytes(size, 0));
+    Payload incoming(size);
+    MPI_Request send = outgoing.start_send(next_rank(), 0);
+    MPI_Message message = MPI_MESSAGE_NULL;
+    ask(MPI_Mprobe, previous_rank(), 0, MPI_COMM_WORLD, &message);
+    MPI_Request receive = ask(MPI_Imrecv, incoming.data(), size, MPI_BYTE, &message);
+    MPI_Barrier(MPI_COMM_WORLD);
+    EXPECT_FALSE(cancel(send));
+    wait_for(receive);
+    EXPECT_TRUE(incoming.holds(random_bytes(size, 0)));
+  }
+}
+
+}  // namespace
+}  // namespace skua::test
