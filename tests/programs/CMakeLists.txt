@@ -1,5 +1,8 @@
 # The benchmark and the examples check their own answers, so a short run of each is a test.
 
+skua_add_unit_test(bench_buffer SOURCES buffer_test.cpp ${PROJECT_SOURCE_DIR}/bench/buffer.cpp)
+target_include_directories(bench_buffer_test PRIVATE ${PROJECT_SOURCE_DIR})
+
 if(NOT TARGET mpi_abi OR NOT TARGET mpirun)
   return()
 endif()
