@@ -54,6 +54,9 @@ struct Parameters {
   Parameter<int> launcher_linger{
       registry, "launcher_linger", 1000,
       "Milliseconds that the ranks' background processes get to finish after the last rank has."};
+  Parameter<std::size_t> launcher_static_tls{registry, "launcher_static_tls", 4 * KiB,
+                                             "Room in each thread for libraries' static thread-local data, "
+                                             "which redirecting makes the loader guess."};
 };
 
 // The settings of this process, read on first use. Each source overrides those before it: the default,

@@ -105,6 +105,10 @@ std::vector<std::byte> card_of(int rank, const std::string& key) {
   return {bytes, bytes + value->data.bo.size};
 }
 
+void print_reason(const std::string& reason) {
+  if (!reason.empty()) std::fprintf(stderr, "%s\n", reason.c_str());
+}
+
 // True if the launcher has taken over the telling of `reason`.
 bool ask_launcher_to_abort(int status, const std::string& reason) {
   try {
@@ -116,7 +120,7 @@ bool ask_launcher_to_abort(int status, const std::string& reason) {
   const bool is_mpirun = std::string_view(client().self->nspace).find(secret_mark) != std::string_view::npos;
   if (is_mpirun) return PMIx_Abort(status, reason.c_str(), nullptr, 0) == PMIX_SUCCESS;
   // Other launchers may not show the reason, and may end this process before PMIx_Abort returns.
-  std::fprintf(stderr, "%s\n", reason.c_str());
+  print_reason(reason);
   PMIx_Abort(status, "", nullptr, 0);
   return true;
 }
@@ -163,7 +167,7 @@ void leave() {
 void abort_job(int status, std::string_view reason) {
   std::fflush(stdout);
   const std::string text(trim(reason));
-  if (!ask_launcher_to_abort(status, text)) std::fprintf(stderr, "%s\n", text.c_str());
+  if (!ask_launcher_to_abort(status, text)) print_reason(text);
   _exit(exit_status_for(status));
 }
 

@@ -1,0 +1,15 @@
+skua_add_layer(launcher
+  SOURCES command_line.cpp environment.cpp event_loop.cpp guard.cpp hosts.cpp mapping.cpp options.cpp output.cpp
+          placement.cpp plan.cpp processes.cpp redirect.cpp roster.cpp server.cpp supervisor.cpp topology.cpp
+  USES skua_base PkgConfig::hwloc PkgConfig::libevent PkgConfig::pmix)
+skua_add_command(mpirun SOURCES main.cpp USES skua_launcher)
+skua_ship_link(bin/mpiexec mpirun)
+
+# It links to nothing, so it can have no sanitizer, stack protector or call that the compiler makes up.
+add_library(redirect MODULE redirect_audit.cpp)
+target_include_directories(redirect PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_options(redirect PRIVATE -fno-sanitize=all -fno-stack-protector -fno-builtin -fno-exceptions)
+target_link_options(redirect PRIVATE -fno-sanitize=all -nostdlib LINKER:--no-undefined)
+set_target_properties(redirect PROPERTIES PREFIX "" INSTALL_RPATH "" LIBRARY_OUTPUT_DIRECTORY ${SKUA_LIB_DIR}/skua)
+install(TARGETS redirect DESTINATION lib/skua)
+add_dependencies(mpirun redirect)

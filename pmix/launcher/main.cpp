@@ -1,0 +1,86 @@
+#include <fcntl.h>
+
+#include "mpi/base/error.hpp"
+#include "mpi/base/install.hpp"
+#include "mpi/base/parameters.hpp"
+#include "pmix/launcher/command_line.hpp"
+#include "pmix/launcher/guard.hpp"
+#include "pmix/launcher/options.hpp"
+#include "pmix/launcher/output.hpp"
+#include "pmix/launcher/server.hpp"
+#include "pmix/launcher/supervisor.hpp"
+
+namespace skua::launcher {
+namespace {
+
+// A closed one would be taken by the next file that is opened, and receive the ranks' output.
+void open_standard_files() {
+  for (int number = 0; number <= STDERR_FILENO; ++number) {
+    if (fcntl(number, F_GETFD) < 0) open("/dev/null", O_RDWR);
+  }
+}
+
+// Each rank takes two pipes and a socket. PMIx copes badly with running out of them.
+void allow_files_for(std::size_t rank_count, rlimit limit) {
+  constexpr std::size_t own_files = 32;
+  const std::size_t needed = 3 * rank_count + own_files;
+  if (needed > limit.rlim_max) {
+    fail(ErrorClass::other, rank_count, " ranks need ", needed, " open files, but `ulimit -Hn` is ",
+         limit.rlim_max);
+  }
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+void report_bindings(const JobPlan& plan) {
+  for (int rank = 0; const RankPlan& placed : plan.ranks) {
+    report(concat("rank ", rank++, " on ", this_host_name(),
+                  placed.cpus.empty() ? " is not bound" : " is bound to CPUs " + cpu_list_text(placed.cpus)));
+  }
+}
+
+[[noreturn]] void launch(const JobRequest& request) {
+  open_standard_files();
+  const Inheritance inheritance = Inheritance::of_this_process();
+  forget_enclosing_job();
+  for (const auto& [name, value] : request.parameters) setenv(name.c_str(), value.c_str(), 1);
+  // From here on, this process's environment gains settings for hwloc and PMIx that ranks must not get.
+  const Environment inherited = parse_environment(environ);
+  // A bad setting is reported here once, and not by every rank.
+  parameters();
+
+  Topology topology = Topology::of_this_machine();
+  JobPlan plan = place_ranks(request, topology);
+  for (const AppRequest& app : request.apps) plan.apps.push_back(prepare_app(request, app, inherited));
+  allow_files_for(plan.ranks.size(), inheritance.open_files);
+  if (request.report_bindings) report_bindings(plan);
+
+  fork_supervisor(inheritance);
+  start_pmix_server(topology);
+  supervise(request, plan, inheritance);
+}
+
+int run(const std::vector<std::string>& words) {
+  const JobRequest request = parse_command_line(words);
+  if (request.action == JobRequest::Action::run) launch(request);
+  const std::string text = request.action == JobRequest::Action::help
+                               ? help_text(program_invocation_short_name)
+                               : concat(program_invocation_short_name, " (Skua MPI) ", skua_version(), '\n');
+  return write_all(STDOUT_FILENO, text) ? 0 : 1;
+}
+
+}  // namespace
+}  // namespace skua::launcher
+
+int main(int count, char** arguments) {
+  using namespace skua::launcher;
+  try {
+    return run({arguments + 1, arguments + count});
+  } catch (const ProgramError& error) {
+    report(error.message);
+    return error.status;
+  } catch (const std::exception& error) {
+    report(error.what());
+    return 1;
+  }
+}

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "pmix/launcher/environment.hpp"
+#include "pmix/launcher/hosts.hpp"
+#include "pmix/launcher/placement.hpp"
+
+namespace skua::launcher {
+
+// One program of a job.
+struct AppRequest {
+  std::vector<std::string> command;
+  // 0 if not given.
+  int rank_count = 0;
+  std::vector<Host> hosts;
+  Environment environment;
+  std::string folder;
+  std::string search_path;
+};
+
+enum class OutputTags { none, open_mpi, hydra };
+
+struct OutputStyle {
+  OutputTags tags = OutputTags::none;
+  bool errors_to_output = false;
+};
+
+// A job as the user asks for it.
+struct JobRequest {
+  enum class Action { run, help, version };
+
+  Action action = Action::run;
+  std::vector<AppRequest> apps;
+  // For all apps, unless one has its own.
+  AppRequest defaults;
+  // The SKUA_<NAME> variables that --mca stands for.
+  Environment parameters;
+
+  Placement placement;
+  std::string rankfile;
+  int ranks_per_node = 0;
+  bool report_bindings = false;
+
+  OutputStyle output;
+  // -1 for none.
+  int input_rank = 0;
+  // 0 for none.
+  int timeout_seconds = 0;
+  bool redirect = true;
+};
+
+}  // namespace skua::launcher
