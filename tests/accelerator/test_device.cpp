@@ -35,9 +35,7 @@ void call_cuda(const char* name, Arguments... arguments) {
   if (result != 0) throw std::runtime_error(std::string(name) + " returned " + std::to_string(result));
 }
 
-// Runs one driver call to its end on the first visible GPU.
-template <class... Arguments>
-void run_on_gpu(const char* name, Arguments... arguments) {
+void use_first_gpu() {
   static void* const context = [] {
     void* primary = nullptr;
     call_cuda("cuInit", 0U);
@@ -45,6 +43,12 @@ void run_on_gpu(const char* name, Arguments... arguments) {
     return primary;
   }();
   call_cuda("cuCtxSetCurrent", context);
+}
+
+// Runs one driver call to its end.
+template <class... Arguments>
+void run_on_gpu(const char* name, Arguments... arguments) {
+  use_first_gpu();
   call_cuda(name, arguments...);
   call_cuda("cuStreamSynchronize", nullptr);
 }
