@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+
+namespace skua {
+
+// How a thread passes the time between fruitless polls: it spins while it has a core to itself, yields
+// when others want the core, and sleeps when the wait is long.
+class Backoff {
+ public:
+  // Learns whether the node's ranks have a core each.
+  static void adapt_to_node();
+  // For a call that must not block but is likely to be called in a loop.
+  static void be_polite();
+
+  void reset() { polls_ = 0; }
+  // True for a first few polls, between which it is not worth doing anything else.
+  bool keep_spinning() { return ++polls_ < quick_polls; }
+  bool is_spinning() const { return polls_ < quick_polls; }
+  void pause();
+
+ private:
+  [[gnu::visibility("hidden")]] static inline unsigned quick_polls = 64;
+
+  void yield(std::int64_t now);
+  void sleep();
+
+  unsigned polls_ = 0;
+  // The rest is set when the quick polls run out.
+  std::int64_t started_;
+  unsigned polls_since_armed_;
+  std::uint32_t alarm_;
+};
+
+}  // namespace skua

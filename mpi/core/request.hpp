@@ -1,0 +1,132 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <utility>
+
+#include "mpi/base/error.hpp"
+#include "mpi/core/communicator.hpp"
+#include "mpi/core/lane.hpp"
+#include "mpi/core/status.hpp"
+
+namespace skua {
+
+// Why an operation failed, and whose error handler is to hear of it.
+struct RequestFailure {
+  Error error;
+  Ref<Communicator> communicator;  // null if the operation has none
+};
+
+struct Outcome {
+  Status status;
+  std::unique_ptr<RequestFailure> failure;
+};
+
+// An operation in flight. Blocking calls keep theirs on the stack; the others come from the lane's pool.
+class Request {
+ public:
+  Request(const Request&) = delete;
+  Request& operator=(const Request&) = delete;
+  virtual ~Request() = default;
+
+  // For the program's side of a request, with no lock held. completion.hpp has the waiting.
+
+  static Request* find(HandleIndex index) { return RequestTable::find(index); }
+  HandleIndex index() const { return index_; }
+  Communicator* communicator() const { return communicator_.get(); }
+  Lane& lane() const { return lane_; }
+  bool is_persistent() const { return persistent_; }
+  // False for a persistent request that has not been started, which the wait and test families pass over.
+  bool is_active() const { return state_.load(std::memory_order_relaxed) != State::inactive; }
+  bool is_complete() const { return state_.load(std::memory_order_acquire) == State::complete; }
+
+  // MPI_Start.
+  void start();
+  // Ends a complete request: a persistent one becomes inactive, any other is destroyed.
+  virtual Outcome finish();
+  // What finish() would return, leaving the request as it is.
+  virtual Outcome inspect();
+  // MPI_Cancel.
+  virtual void cancel();
+  // MPI_Request_free. An operation in flight goes on.
+  virtual void free();
+
+  // For the layers that carry operations out, with the lane's lock held.
+
+  template <class T, class... Arguments>
+  static T& create(Lane& lane, Arguments&&... arguments) {
+    T* request = new (lane.pool.allocate(sizeof(T))) T(std::forward<Arguments>(arguments)...);
+    request->pooled_bytes_ = sizeof(T);
+    return *request;
+  }
+  // Gives the request a handle, and keeps its communicator alive.
+  Request& publish(Communicator* communicator) {
+    communicator_ = communicator;
+    index_ = lane_.request_indices.insert(*this);
+    return *this;
+  }
+  Request& publish_persistent(Communicator* communicator) {
+    persistent_ = true;
+    state_.store(State::inactive, std::memory_order_relaxed);
+    return publish(communicator);
+  }
+  // Begins the operation, or begins it again.
+  virtual void launch() {}
+  // Tries to withdraw an operation that is not complete.
+  virtual void withdraw() {}
+  // The last thing that an operation does: it may destroy the request.
+  void complete() {
+    if (abandoned_) [[unlikely]]
+      return destroy();
+    state_.store(State::complete, std::memory_order_release);
+  }
+  // Has the request destroyed as soon as it is complete.
+  void abandon();
+  // Notes a failure for finish() to report. The first one counts.
+  void record(const Error& error);
+  void throw_if_failed() const {
+    if (failure_) [[unlikely]]
+      throw failure_->error;
+  }
+
+  Status status;
+
+ protected:
+  explicit Request(Lane& lane) : lane_(lane) {}
+  void publish_as(Predefined predefined);
+
+ private:
+  enum class State : std::uint8_t { inactive, pending, complete };
+
+  void destroy();
+
+  Lane& lane_;
+  Ref<Communicator> communicator_;
+  std::unique_ptr<RequestFailure> failure_;
+  HandleIndex index_ = 0;
+  std::uint16_t pooled_bytes_ = 0;
+  std::atomic<State> state_ = State::pending;
+  bool persistent_ = false;
+  bool abandoned_ = false;
+};
+
+// Stands for any number of operations that were over as soon as they began, so that those allocate nothing.
+class FinishedRequest final : public Request {
+ public:
+  // Called once, when the lanes exist.
+  static void create_all();
+  static Request& sent() { return *sent_; }
+  static Request& received_from_nobody() { return *received_from_nobody_; }
+
+  Outcome finish() override { return {status}; }
+  void cancel() override {}
+  void free() override {}
+
+ private:
+  FinishedRequest(Predefined predefined, int source);
+
+  [[gnu::visibility("hidden")]] static inline Request* sent_ = nullptr;
+  [[gnu::visibility("hidden")]] static inline Request* received_from_nobody_ = nullptr;
+};
+
+}  // namespace skua

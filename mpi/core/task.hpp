@@ -1,0 +1,122 @@
+#pragma once
+
+#include <coroutine>
+#include <exception>
+#include <utility>
+
+#include "mpi/core/lane.hpp"
+
+namespace skua {
+
+// Runs a tree of Tasks on a lane, with the lane's lock held. A blocking schedule waits in place, so its
+// tasks never suspend. Any other parks its task, and the lane's progress resumes it.
+class Schedule {
+ public:
+  Schedule(Lane& lane, bool blocking) : lane_(lane), blocking_(blocking) {}
+  Schedule(const Schedule&) = delete;
+  Schedule& operator=(const Schedule&) = delete;
+
+  Lane& lane() const { return lane_; }
+
+  // `co_await schedule.until(condition)` goes on once condition() is true.
+  template <class Condition>
+  auto until(Condition condition) {
+    return Until<Condition>{*this, condition};
+  }
+
+  // Resumes the parked task if its condition has come true.
+  bool resume() {
+    if (!is_ready_(awaited_)) return false;
+    parked_.resume();
+    return true;
+  }
+
+ private:
+  template <class Condition>
+  struct Until {
+    Schedule& schedule;
+    Condition condition;
+
+    bool await_ready() {
+      if (!schedule.blocking_) return condition();
+      schedule.lane_.wait_until(condition);
+      return true;
+    }
+    void await_suspend(std::coroutine_handle<> task) {
+      schedule.parked_ = task;
+      schedule.awaited_ = &condition;
+      schedule.is_ready_ = [](void* awaited) -> bool { return (*static_cast<Condition*>(awaited))(); };
+    }
+    void await_resume() {}
+  };
+
+  Lane& lane_;
+  bool blocking_;
+  std::coroutine_handle<> parked_;
+  void* awaited_ = nullptr;
+  bool (*is_ready_)(void*) = nullptr;
+};
+
+// An operation of several steps, written once for the blocking, nonblocking and persistent forms.
+// It is a coroutine whose first parameter is its Schedule, and it starts when it is called.
+class [[nodiscard]] Task {
+ public:
+  struct promise_type;
+  using Handle = std::coroutine_handle<promise_type>;
+
+  struct promise_type {
+    // A frame comes from the lane's pool, and starts with the pool's address.
+    template <class... Rest>
+    [[gnu::always_inline]] static void* operator new(std::size_t bytes, Schedule& schedule, const Rest&...) {
+      Pool& pool = schedule.lane().pool;
+      auto* block = static_cast<std::byte*>(pool.allocate(bytes + Pool::granule));
+      new (block) Pool*(&pool);
+      return block + Pool::granule;
+    }
+    [[gnu::always_inline]] static void operator delete(void* frame, std::size_t bytes) {
+      void* block = static_cast<std::byte*>(frame) - Pool::granule;
+      (*static_cast<Pool**>(block))->release(block, bytes + Pool::granule);
+    }
+
+    struct ResumeCaller : std::suspend_always {
+      std::coroutine_handle<> await_suspend(Handle task) noexcept { return task.promise().caller; }
+    };
+
+    Task get_return_object() { return Task(Handle::from_promise(*this)); }
+    std::suspend_never initial_suspend() { return {}; }
+    ResumeCaller final_suspend() noexcept { return {}; }
+    void return_void() {}
+    void unhandled_exception() { exception = std::current_exception(); }
+
+    std::coroutine_handle<> caller = std::noop_coroutine();
+    std::exception_ptr exception;
+  };
+
+  // A task with nothing to do.
+  Task() = default;
+  Task(Task&& other) noexcept : handle_(std::exchange(other.handle_, nullptr)) {}
+  Task& operator=(Task&& other) noexcept {
+    std::swap(handle_, other.handle_);
+    return *this;
+  }
+  ~Task() {
+    if (handle_) handle_.destroy();
+  }
+
+  bool is_done() const { return !handle_ || handle_.done(); }
+  void throw_if_failed() const {
+    if (handle_ && handle_.promise().exception) [[unlikely]]
+      std::rethrow_exception(handle_.promise().exception);
+  }
+
+  bool await_ready() const { return is_done(); }
+  void await_suspend(std::coroutine_handle<> caller) const { handle_.promise().caller = caller; }
+  void await_resume() const { throw_if_failed(); }
+
+ private:
+  explicit Task(Handle handle) : handle_(handle) {}
+
+  Handle handle_;
+};
+
+}  // namespace skua
