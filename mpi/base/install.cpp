@@ -56,4 +56,10 @@ std::vector<std::string> installed_files(std::string_view pattern) {
   return paths;
 }
 
+std::vector<std::string> installed_mpi_libraries() {
+  std::vector<std::string> paths = installed_files("lib/libmpi_abi.so.*");
+  for (std::string& path : installed_files("lib/skua/*/lib*.so.*")) paths.push_back(std::move(path));
+  return paths;
+}
+
 }  // namespace skua

@@ -16,4 +16,7 @@ const std::string& install_prefix();
 // The paths that match a shell pattern below the prefix, sorted.
 std::vector<std::string> installed_files(std::string_view pattern);
 
+// The paths of the MPI libraries of every ABI, each under every versioned name that programs ask for.
+std::vector<std::string> installed_mpi_libraries();
+
 }  // namespace skua

@@ -2,6 +2,7 @@
 
 #include <csignal>
 #include <string>
+#include <vector>
 
 namespace skua {
 
@@ -16,6 +17,9 @@ class [[nodiscard]] BlockedSignals {
  private:
   sigset_t before_{};
 };
+
+// The null-terminated array that C interfaces take. It points into `words`.
+std::vector<char*> c_strings(const std::vector<std::string>& words);
 
 // 128 bits that nobody can guess, as text.
 std::string random_token();

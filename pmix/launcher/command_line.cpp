@@ -7,6 +7,7 @@
 
 #include "mpi/base/error.hpp"
 #include "mpi/base/parsing.hpp"
+#include "mpi/base/process.hpp"
 #include "pmix/launcher/options.hpp"
 
 namespace skua::launcher {
@@ -123,14 +124,6 @@ JobRequest parse_command_line(const Words& words) {
     if (job.apps.empty()) fail(ErrorClass::arg, path, " names no program");
   }
   return job;
-}
-
-std::vector<char*> c_strings(const Words& words) {
-  std::vector<char*> pointers;
-  pointers.reserve(words.size() + 1);
-  for (const std::string& word : words) pointers.push_back(const_cast<char*>(word.c_str()));
-  pointers.push_back(nullptr);
-  return pointers;
 }
 
 }  // namespace skua::launcher

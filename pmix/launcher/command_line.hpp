@@ -10,7 +10,4 @@ namespace skua::launcher {
 // Reads the words after the command's name, and the files that they name. Throws a one-line error.
 JobRequest parse_command_line(const std::vector<std::string>& words);
 
-// The null-terminated array that C interfaces take. It points into `words`.
-std::vector<char*> c_strings(const std::vector<std::string>& words);
-
 }  // namespace skua::launcher

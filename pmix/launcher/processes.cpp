@@ -12,7 +12,6 @@
 #include "mpi/base/error.hpp"
 #include "mpi/base/parsing.hpp"
 #include "mpi/base/process.hpp"
-#include "pmix/launcher/command_line.hpp"
 
 namespace skua::launcher {
 namespace {

@@ -51,9 +51,7 @@ void redirect_libraries(Environment& environment, const std::string& program) {
          ", which has a colon in its name");
   }
   std::string libraries;
-  for (const char* pattern : {"lib/libmpi_abi.so.*", "lib/skua/*/lib*.so.*"}) {
-    for (const std::string& path : installed_files(pattern)) append(libraries, path);
-  }
+  for (const std::string& path : installed_mpi_libraries()) append(libraries, path);
   environment[redirect_variable] = libraries;
 
   std::string auditors;

@@ -1,0 +1,118 @@
+#include "wrappers/compiler_command.hpp"
+
+#include <algorithm>
+#include <initializer_list>
+
+#include "mpi/base/error.hpp"
+#include "mpi/base/install.hpp"
+#include "mpi/base/parsing.hpp"
+
+namespace skua::wrappers {
+namespace {
+
+bool is_one_of(std::string_view word, std::initializer_list<std::string_view> choices) {
+  return std::ranges::count(choices, word) > 0;
+}
+
+Words operator+(Words first, const Words& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+std::string include_folder() { return install_prefix() + "/include"; }
+std::string library_folder() { return install_prefix() + "/lib"; }
+
+Words compile_flags() { return {"-I" + include_folder()}; }
+
+Words link_flags() {
+  const std::string folder = library_folder();
+  // -Wl would split the folder's name at a comma.
+  const Words run_path = folder.find(',') == std::string::npos
+                             ? Words{"-Wl,-rpath", "-Wl," + folder}
+                             : Words{"-Xlinker", "-rpath", "-Xlinker", folder};
+  return Words{"-L" + folder} + run_path + Words{"-lmpi_abi"};
+}
+
+// It may be several words, as in "ccache gcc".
+Words chosen_compiler(const Language& language) {
+  for (const char* family : {"SKUA_", "OMPI_", "MPICH_"}) {
+    Words words = split(environment_value(family + language.variable).value_or(""), " \t");
+    if (!words.empty()) return words;
+  }
+  return {language.default_compiler};
+}
+
+bool will_link(const Words& arguments) {
+  const auto stops_early = [](const std::string& word) {
+    return is_one_of(word, {"-c", "-S", "-E", "-M", "-MM", "-fsyntax-only"});
+  };
+  // Without one, as in `mpicc -v`, our library would make the compiler link an empty program.
+  const auto is_input = [](const std::string& word) {
+    return !word.starts_with('-') || word == "-" || word.starts_with("-l") || word.starts_with("-Wl,");
+  };
+  return std::ranges::none_of(arguments, stops_early) && std::ranges::any_of(arguments, is_input);
+}
+
+// For a shell and for CMake, which finds a quoted path only after its flag, as in -I"/my folder".
+std::string quoted(const std::string& word) {
+  if (!word.empty() && word.find_first_of(" \t\n\"'`\\$&|;<>()[]{}*?#~!") == std::string::npos) return word;
+  const std::size_t flag = word.starts_with("-Wl,")                           ? 4
+                           : word.starts_with("-I") || word.starts_with("-L") ? 2
+                                                                              : 0;
+  std::string text = word.substr(0, flag) + '"';
+  for (const char character : word.substr(flag)) {
+    if (std::string_view("\"`\\$").find(character) != std::string_view::npos) text += '\\';
+    text += character;
+  }
+  return text + '"';
+}
+
+std::string line_of(const Words& words) {
+  std::string line;
+  for (const std::string& word : words) line += (line.empty() ? "" : " ") + quoted(word);
+  return line + '\n';
+}
+
+// Open MPI's --showme:<topic>.
+std::string show(std::string_view topic, const Words& compiler) {
+  if (topic == "compile") return line_of(compile_flags());
+  if (topic == "link") return line_of(link_flags());
+  if (topic == "command") return line_of(compiler);
+  if (topic == "incdirs") return line_of({include_folder()});
+  if (topic == "libdirs") return line_of({library_folder()});
+  if (topic == "libs") return "mpi_abi\n";
+  if (topic == "version") return concat("Skua MPI ", skua_version(), '\n');
+  fail(ErrorClass::arg, "--showme:", topic,
+       " is not one of compile, link, command, incdirs, libdirs, libs, version");
+}
+
+}  // namespace
+
+CompilerCommand compiler_command(const Language& language, const Words& arguments) {
+  const std::string compiler_option = concat('-', lower_case(language.variable), '=');
+  Words compiler = chosen_compiler(language);
+  Words passed;
+  std::string question;
+  for (const std::string& word : arguments) {
+    const std::string option = word.starts_with("--") ? word.substr(1) : word;
+    if (option.starts_with("-showme:") || is_one_of(option, {"-show", "-showme", "-compile-info",
+                                                             "-compile_info", "-link-info", "-link_info"})) {
+      question = option;
+    } else if (word.starts_with(compiler_option)) {
+      compiler = split(word.substr(compiler_option.size()), " \t");
+      if (compiler.empty()) fail(ErrorClass::arg, word, " names no compiler");
+    } else if (!is_one_of(word, {"-mpi-abi", "-mpi_abi"})) {
+      passed.push_back(word);
+    }
+  }
+  if (question.starts_with("-showme:"))
+    return {.answer = show(question.substr(question.find(':') + 1), compiler)};
+
+  const bool links = will_link(passed) || (!question.empty() && passed.empty());
+  Words words = compiler + compile_flags() + passed;
+  if (links && !question.starts_with("-compile")) words = words + link_flags();
+  if (!question.empty()) return {.answer = line_of(words)};
+  return {.words = words};
+}
+
+}  // namespace skua::wrappers

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace skua::wrappers {
+
+using Words = std::vector<std::string>;
+
+struct Language {
+  // The end of the variables that choose the compiler, as in SKUA_CC.
+  std::string variable;
+  std::string default_compiler;
+};
+
+// What a wrapper is to do: run `words`, or print `answer` to a build system's question.
+struct CompilerCommand {
+  Words words;
+  std::string answer;
+};
+
+CompilerCommand compiler_command(const Language& language, const Words& arguments);
+
+}  // namespace skua::wrappers
