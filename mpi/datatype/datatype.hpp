@@ -1,5 +1,6 @@
 #pragma once
 
+#include <new>
 #include <optional>
 #include <span>
 #include <string>
@@ -44,6 +45,8 @@ class Datatype : public Object<Datatype> {
   // True if any number of elements is one run of bytes, in order, starting at the true lower bound.
   bool is_dense() const { return dense_; }
   const Layout& layout() const { return layout_; }
+  // The layout of any number of elements: its rows go on for ever.
+  const Layout& tiling() const { return tiling_; }
 
   // The one predefined type that all the data has, or null. A pair such as MPI_DOUBLE_INT is one type.
   const Datatype* uniform_type() const { return uniform_type_; }
@@ -77,9 +80,13 @@ class Datatype : public Object<Datatype> {
  private:
   friend class TypeBuilder;
   friend class PredefinedTypes;
+  friend struct Shape;
 
   Datatype();
   explicit Datatype(Predefined handle);
+
+  using Measure = std::size_t Datatype::*;
+  std::optional<std::size_t> convert_prefix(std::size_t amount, Measure from, Measure to) const;
 
   std::size_t size_ = 0;
   Displacement extent_ = 0;
@@ -97,11 +104,12 @@ class Datatype : public Object<Datatype> {
   int depth_ = 0;
 
   Layout layout_;
+  Layout tiling_;
   Displacement lower_bound_ = 0;
   Displacement true_extent_ = 0;
   std::size_t alignment_ = 1;
   std::size_t external32_size_ = 0;
-  Count basic_elements_ = 0;
+  std::size_t basic_elements_ = 0;
   const Datatype* uniform_type_ = nullptr;
   std::vector<Member> members_;
   Contents contents_;
@@ -117,7 +125,7 @@ class PredefinedTypes {
   };
 
   [[gnu::constructor(101)]] static void create_all();
-  static Datatype& create(PredefinedType which, const char* name, Primitive primitive, unsigned operators);
+  static Datatype& create(PredefinedType which, const char* name);
 
   [[gnu::visibility("hidden")]] static Slot slots_[predefined_type_count];
 };

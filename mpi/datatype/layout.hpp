@@ -11,7 +11,8 @@ namespace skua {
 struct Sequence;
 
 // Where bytes lie and in which order, with nothing left of their types or of how they were described:
-// `rows` copies of a body, `stride` apart, from `offset` on. The body is one run of bytes or a sequence.
+// `rows` copies of a body, `stride` apart. The body is one run of bytes or a sequence. The first packed
+// byte lies at `offset`, and a sequence's offsets count from there.
 struct Layout {
   Displacement offset = 0;
   // Packed bytes in one row.
@@ -27,6 +28,8 @@ struct Layout {
   Layout shifted(Displacement bytes) const;
   // `count` copies, `step` apart. Touching runs merge, and so do loops that continue one another.
   Layout repeated(std::size_t count, Displacement step) const;
+  // One copy, with the stride set so that rows past its last are further copies, `step` apart.
+  Layout tiled(Displacement step) const;
 };
 
 // Parts that follow one another in the packed form. None is empty.
@@ -40,7 +43,8 @@ struct Sequence {
   std::size_t run_length = 0;
 
   bool is_flat() const { return parts.empty(); }
-  // The part that holds a packed byte.
+  std::size_t length_of(std::size_t part) const { return starts[part + 1] - starts[part]; }
+  // The part that holds a packed byte. The end of the last part gives the number of parts.
   std::size_t part_at(std::size_t position) const;
 };
 

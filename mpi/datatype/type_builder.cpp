@@ -1,0 +1,103 @@
+#include "mpi/datatype/type_builder.hpp"
+
+#include <algorithm>
+
+#include "mpi/base/error.hpp"
+
+namespace skua {
+
+void check_entry(const char* name, std::size_t index, Count value, Count lowest, Count highest) {
+  if (value >= lowest && value <= highest) return;
+  const bool unbounded = highest == std::numeric_limits<Count>::max();
+  fail(ErrorClass::arg, name, '[', index, "] is ", value, "; it must be ",
+       unbounded ? concat("at least ", lowest) : concat("from ", lowest, " to ", highest));
+}
+
+TypeBuilder& TypeBuilder::integer(int value, Contents::Meaning meaning) {
+  contents_.integers.push_back({value, meaning});
+  return *this;
+}
+
+TypeBuilder& TypeBuilder::counts(Counts values) {
+  if (form_ == CountForm::large) return addresses(values);
+  for (const Count value : values) integer(static_cast<int>(value));
+  return *this;
+}
+
+TypeBuilder& TypeBuilder::addresses(Displacements values) {
+  auto& list = form_ == CountForm::large ? contents_.large_counts : contents_.addresses;
+  list.insert(list.end(), values.begin(), values.end());
+  return *this;
+}
+
+TypeBuilder& TypeBuilder::type(const Datatype& old) {
+  if (old.depth_ == Datatype::nesting_limit) {
+    fail(ErrorClass::type, "the datatype would be nested ", old.depth_ + 1, " deep; the limit is ",
+         Datatype::nesting_limit);
+  }
+  contents_.types.emplace_back(old);
+  return *this;
+}
+
+Ref<Datatype> TypeBuilder::build(const Shape& shape, std::span<const Datatype::Member> members) {
+  Ref<Datatype> result(new Datatype);
+  set_signature(*result, members);
+  set_shape(*result, shape);
+  for (const auto& old : contents_.types) result->depth_ = std::max(result->depth_, old->depth_ + 1);
+  result->contents_ = std::move(contents_);
+  return result;
+}
+
+Ref<Datatype> TypeBuilder::build(const Shape& shape, const Datatype& old) {
+  const Datatype::Member member{&old, old.size() == 0 ? 0 : shape.size() / static_cast<Count>(old.size())};
+  return type(old).build(shape, {&member, 1});
+}
+
+Ref<Datatype> TypeBuilder::build_permanent(const Datatype& named) {
+  const Datatype::Member member{&named, 1};
+  Ref<Datatype> result = build(Shape::of(named), {&member, 1});
+  result->permanent_ = result->committed_ = true;
+  return result;
+}
+
+void TypeBuilder::set_signature(Datatype& type, std::span<const Datatype::Member> members) {
+  for (const auto& [old, count] : members) {
+    if (count == 0 || old->size() == 0) continue;
+    type.alignment_ = std::max(type.alignment_, old->alignment_);
+    type.basic_elements_ += count * old->basic_elements_;
+    type.external32_size_ += count * old->external32_size_;
+    if (type.members_.empty()) type.uniform_type_ = old->uniform_type_;
+    if (type.uniform_type_ != old->uniform_type_) type.uniform_type_ = nullptr;
+    if (type.members_.empty() || type.members_.back().type != old) type.members_.push_back({old, 0});
+    type.members_.back().count += count;
+  }
+  if (const Datatype* uniform = type.uniform_type_) {
+    type.primitive_ = uniform->primitive_;
+    type.primitive_size_ = uniform->primitive_size_;
+    type.operators_ = uniform->operators_;
+  } else {
+    // With no data there is nothing that an operator could be wrong for.
+    type.operators_ =
+        type.members_.empty() ? std::numeric_limits<std::uint16_t>::max() : operators_of_every_type;
+  }
+}
+
+void TypeBuilder::set_shape(Datatype& type, const Shape& shape) {
+  const auto& [lower, upper] = shape.bounds;
+  type.explicit_lower_bound_ = lower.origin == Shape::Origin::marker;
+  type.explicit_upper_bound_ = upper.origin == Shape::Origin::marker;
+  type.lower_bound_ = lower.value;
+  type.extent_ = upper.value - lower.value;
+  if (!type.explicit_upper_bound_) {
+    const auto padding = static_cast<Displacement>(-static_cast<std::size_t>(type.extent_) % type.alignment_);
+    type.extent_ = checked_difference(checked_sum(upper.value, padding), lower.value);
+  }
+  type.true_lower_bound_ = shape.true_bounds.lower.value;
+  type.true_extent_ = shape.true_bounds.upper.value - type.true_lower_bound_;
+  type.size_ = shape.layout.size();
+  type.dense_ = type.size_ == 0 || (shape.layout.is_run() && type.extent_ == shape.size());
+  type.layout_ = shape.layout;
+  type.tiling_ = shape.layout.tiled(type.extent_);
+}
+
+}  // namespace skua
