@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "mpi/datatype/device_buffers.hpp"
 #include "mpi/datatype/walk.hpp"
 
 namespace skua {
@@ -140,17 +141,20 @@ std::size_t copy_matching_rows(const Buffer& from, const Buffer& to, std::size_t
 }  // namespace
 
 void pack(const Buffer& from, std::size_t offset, std::span<std::byte> out) {
+  if (from.device != nullptr) return pack_from_device(from, offset, out);
   Mover<Direction::pack> mover(from.address, out.data());
   Walk(mover).elements(*from.type, offset, out.size());
 }
 
 void unpack(const Buffer& to, std::size_t offset, std::span<const std::byte> in) {
+  if (to.device != nullptr) return unpack_to_device(to, offset, in);
   Mover<Direction::unpack> mover(to.address, const_cast<std::byte*>(in.data()));
   Walk(mover).elements(*to.type, offset, in.size());
 }
 
 void copy(const Buffer& from, const Buffer& to, std::size_t bytes) {
   if (bytes == 0) return;
+  if (from.device != nullptr || to.device != nullptr) return copy_with_device(from, to, bytes);
   if (from.is_dense() && to.is_dense()) {
     std::memmove(to.data(), from.data(), bytes);
     return;

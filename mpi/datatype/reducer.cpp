@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "mpi/base/error.hpp"
+#include "mpi/datatype/device_buffers.hpp"
 #include "mpi/datatype/runs.hpp"
 
 namespace skua {
@@ -95,8 +96,11 @@ void reduce_local(const Buffer& in, const Buffer& inout, const Op& op) {
     if (in.is_dense() && inout.is_dense())
       return reducer.combine(in.data(), inout.data(), inout.data(), bytes);
   }
+  if (reduce_on_device(in, inout, reducer)) return;
 
-  const std::size_t batch = std::min(bytes, round_up(16 * KiB, reducer.unit()));
+  const bool is_on_host = in.device == nullptr && inout.device == nullptr;
+  const std::size_t batch =
+      std::min(bytes, round_up(is_on_host ? 16 * KiB : device_staging_bytes, reducer.unit()));
   const auto stage = std::make_unique_for_overwrite<std::byte[]>(2 * batch);
   for (std::size_t done = 0; done < bytes; done += batch) {
     const std::span left(stage.get(), std::min(batch, bytes - done));

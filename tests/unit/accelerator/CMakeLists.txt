@@ -2,4 +2,4 @@ skua_add_unit_test(locate SOURCES locate_test.cpp USES skua_accelerator skua_tes
 if(TARGET accelerator_cuda)
   add_dependencies(locate_test accelerator_cuda)
 endif()
-skua_add_unit_test(device SOURCES import_test.cpp USES skua_accelerator skua_test_device)
+skua_add_unit_test(device SOURCES buffers_test.cpp import_test.cpp USES skua_datatype skua_test_device)
