@@ -153,14 +153,16 @@ SKUA_HOST_DEVICE auto widen(T value) {
     return value;
 }
 
+template <class T>
+SKUA_HOST_DEVICE bool is_number(T value) {
+  return value == value;  // NOLINT(misc-redundant-expression)
+}
+
 // Which NaN an instruction gives depends on the order of its operands, which the compiler may choose anew
 // for each loop. So every NaN becomes the same one.
 template <class T, class Wide>
 SKUA_HOST_DEVICE T narrow(Wide value) {
-  const Wide result =
-      value == value
-          ? value
-          : static_cast<Wide>(reinterpret<float>(0x7fc00000U));  // NOLINT(misc-redundant-expression)
+  const Wide result = is_number(value) ? value : static_cast<Wide>(reinterpret<float>(0x7fc00000U));
   if constexpr (Stored<T>)
     return T::narrow(result);
   else
@@ -216,7 +218,7 @@ SKUA_HOST_DEVICE T apply_to_reals(T left, T right) {
     const T tie = has_sign(left) == lowest ? left : right;
     const T unequal = (lowest ? left < right : right < left) ? left : right;
     const T ordered = left == right ? tie : unequal;
-    return left == left ? ordered : left;  // NOLINT(misc-redundant-expression)
+    return is_number(left) ? ordered : left;
   }
 }
 
@@ -236,8 +238,7 @@ SKUA_HOST_DEVICE T apply_to_located(T left, T right) {
   const auto a = widen(left.value), b = widen(right.value);
   if (a < b) return op == Operator::minloc ? left : right;
   if (b < a) return op == Operator::minloc ? right : left;
-  const bool left_is_number = a == a, right_is_number = b == b;  // NOLINT(misc-redundant-expression)
-  if (left_is_number != right_is_number) return left_is_number ? right : left;
+  if (is_number(a) != is_number(b)) return is_number(a) ? right : left;
   return right.index < left.index ? right : left;
 }
 
