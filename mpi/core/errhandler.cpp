@@ -1,6 +1,5 @@
 #include "mpi/core/errhandler.hpp"
 
-#include <cstdio>
 #include <string>
 
 #include "mpi/base/text.hpp"
@@ -17,11 +16,9 @@ class EndJob : public Errhandler {
   void handle(HandleIndex /*owner*/, const Failure& failure) const override {
     const std::string rank = failure.rank < 0 ? "" : concat("rank ", failure.rank, ": ");
     const std::string line = concat("Skua MPI: ", rank, failure.function, ": ", failure.detail, " (",
-                                    error_codes::name(failure.code), ")\n");
-    std::fflush(stdout);
-    std::fputs(line.c_str(), stderr);
+                                    error_codes::name(failure.code), ")");
     const bool fits_exit_status = failure.code > 0 && failure.code < 126;
-    pmix::abort_job(fits_exit_status ? failure.code : 1, "");
+    pmix::abort_job(fits_exit_status ? failure.code : 1, line);
   }
 };
 

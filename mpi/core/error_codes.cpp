@@ -127,6 +127,11 @@ thread_local LastFailure last_failure;
 
 }  // namespace
 
+bool exists(int code) {
+  const std::lock_guard lock(added_mutex);
+  return find_builtin(code) != nullptr || added_codes().contains(code);
+}
+
 int class_of(int code) {
   if (find_builtin(code) != nullptr) return code;
   const std::lock_guard lock(added_mutex);

@@ -10,6 +10,8 @@ namespace skua::error_codes {
 // Classes and codes that a program adds start here, above MPI_ERR_LASTCODE.
 inline constexpr int first_added = 16384;
 
+bool exists(int code);
+
 // These throw MPI_ERR_ARG for a code that does not exist.
 int class_of(int code);
 // The code's text and, if this thread's last failure with that code is known, the call and the cause.
