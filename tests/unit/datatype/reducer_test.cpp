@@ -52,7 +52,7 @@ void expect_as_in_c(PredefinedType type) {
   for (int round = 0; round < 200; ++round) {
     const T a = round % 5 == 0 ? 0 : static_cast<T>(random());
     const T b = round % 7 == 0 ? 0 : static_cast<T>(random());
-    const auto wide = static_cast<Int128>(a + 0L);
+    const Int128 wide = a;  // NOLINT(bugprone-signed-char-misuse): it is a number
     const Int128 expected[] = {
         wide + b, std::min(a, b), std::max(a, b), static_cast<T>(static_cast<std::uint64_t>(wide) * b),
         a & b,    a | b,          a ^ b,          a && b,
