@@ -1,0 +1,59 @@
+if(NOT TARGET skua_comm)
+  return()
+endif()
+
+# Each has a table in api/ and a header in c/. The cold ones are compiled for size.
+set(hot_chapters point_to_point completion collectives)
+set(cold_chapters attributes communicators datatypes environment errors groups info interoperability)
+
+set(shared_sources
+  entry.cpp c/collectives.cpp c/completion.cpp c/environment.cpp
+  kinds/buffers.cpp kinds/communicators.cpp kinds/objects.cpp kinds/operands.cpp kinds/values.cpp)
+
+# skua_add_abi(target ABI column LIBRARY folder/name VERSION n HEADER folder [SOURCES ...])
+function(skua_add_abi target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "ABI;LIBRARY;VERSION;HEADER" "SOURCES")
+  set(generated ${CMAKE_CURRENT_BINARY_DIR}/${arg_ABI})
+  set(header ${PROJECT_BINARY_DIR}/${arg_HEADER}/mpi.h)
+  set(chapters ${hot_chapters} ${cold_chapters})
+  list(TRANSFORM chapters REPLACE ".+" ${CMAKE_CURRENT_SOURCE_DIR}/api/\\0.table OUTPUT_VARIABLE tables)
+  list(TRANSFORM chapters REPLACE ".+" ${generated}/\\0.cpp OUTPUT_VARIABLE entry_points)
+  list(TRANSFORM cold_chapters REPLACE ".+" ${generated}/\\0.cpp OUTPUT_VARIABLE cold_entry_points)
+  file(GLOB inputs api/* generator/*.py abi/${arg_ABI}/*.in abi/${arg_ABI}/*.txt)
+
+  add_custom_command(
+    OUTPUT ${generated}/stamp
+    BYPRODUCTS ${header} ${entry_points} ${generated}/mpi_types.h ${generated}/constant_lists.h
+               ${generated}/exports.map
+    COMMAND Python3::Interpreter -B -m generator ${arg_ABI} ${header} ${generated} ${tables}
+    COMMAND ${CMAKE_COMMAND} -E touch ${generated}/stamp
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+    DEPENDS ${inputs}
+    COMMENT "Generating the bindings of the ${arg_ABI} ABI")
+  add_custom_target(${target}_generated DEPENDS ${generated}/stamp)
+
+  add_library(${target} SHARED ${entry_points} ${shared_sources} ${arg_SOURCES})
+  add_dependencies(${target} ${target}_generated)
+  set_source_files_properties(${cold_entry_points} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+  target_include_directories(${target}
+    PRIVATE abi/${arg_ABI} ${generated}
+    INTERFACE ${PROJECT_BINARY_DIR}/${arg_HEADER})
+  target_link_libraries(${target} PRIVATE skua_comm PkgConfig::hwloc)
+  target_link_options(${target} PRIVATE LINKER:--version-script=${generated}/exports.map LINKER:-z,nodelete
+    $<$<NOT:$<BOOL:${SKUA_SANITIZE}>>:LINKER:--no-undefined>)
+  cmake_path(GET arg_LIBRARY PARENT_PATH folder)
+  cmake_path(GET arg_LIBRARY FILENAME name)
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME ${name} SOVERSION ${arg_VERSION} INSTALL_RPATH "" LINK_DEPENDS ${generated}/exports.map
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
+  install(TARGETS ${target} DESTINATION ${folder})
+  install(FILES ${header} DESTINATION ${arg_HEADER})
+endfunction()
+
+skua_add_abi(mpi_abi ABI standard LIBRARY lib/mpi_abi VERSION 1 HEADER include)
+skua_ship_link(lib/libmpi.so libmpi_abi.so.1)
+
+skua_add_abi(mpi_mpich ABI mpich LIBRARY lib/skua/mpich/mpi VERSION 12 HEADER include/skua/mpich
+  SOURCES abi/mpich/symbols.cpp)
+skua_ship_link(lib/skua/mpich/libmpich.so.12 libmpi.so.12)
+skua_ship_link(lib/skua/mpich/libmpi.so.0 libmpi.so.12)

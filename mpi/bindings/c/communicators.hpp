@@ -1,0 +1,69 @@
+#pragma once
+
+#include "mpi/bindings/kinds/requests.hpp"
+#include "mpi/comm/creation.hpp"
+#include "mpi/comm/lifecycle.hpp"
+
+namespace skua::bindings {
+namespace kind {
+
+// Even the null handle has a name.
+struct CommName : Comm {
+  static std::string_view read(Argument<MPI_Comm> handle) {
+    if (handle.value == MPI_COMM_NULL) return "MPI_COMM_NULL";
+    return Comm::read(handle).name;
+  }
+};
+
+struct Color {
+  static int read(Argument<int> color) {
+    if (color.value < 0 && color.value != MPI_UNDEFINED) {
+      fail(ErrorClass::arg, "color is ", color.value, ", but must be MPI_UNDEFINED or not negative");
+    }
+    return color.value;
+  }
+};
+
+struct Split : Enumeration<Split> {
+  static constexpr Choice<comm::SplitType> choices[] = {
+      {MPI_UNDEFINED, comm::SplitType::none},
+      {MPI_COMM_TYPE_SHARED, comm::SplitType::shared},
+      {MPI_COMM_TYPE_HW_UNGUIDED, comm::SplitType::hardware_unguided},
+      {MPI_COMM_TYPE_HW_GUIDED, comm::SplitType::hardware_guided},
+      {MPI_COMM_TYPE_RESOURCE_GUIDED, comm::SplitType::resource_guided}};
+  static constexpr const char* expected = "MPI_UNDEFINED or one of the MPI_COMM_TYPE_ constants";
+};
+
+}  // namespace kind
+
+inline Errhandler& communicator_handler(Errhandler& handler) {
+  return handler_for(Errhandler::Kind::communicator, handler);
+}
+
+inline Ref<Communicator> create_intercomm(Communicator& local, int local_leader, Argument<MPI_Comm> peer,
+                                          int remote_leader, int tag) {
+  if (!is_peer(local_leader, local)) fail_rank(ErrorClass::rank, {local_leader, "local_leader"}, local);
+  Communicator* bridge = nullptr;
+  if (local.rank() == local_leader) {
+    bridge = &kind::Comm::read(peer);
+    if (!is_peer(remote_leader, *bridge))
+      fail_rank(ErrorClass::rank, {remote_leader, "remote_leader"}, *bridge);
+    kind::Tag::read({tag, "tag"});
+  }
+  return comm::create_intercomm(local, local_leader, bridge, remote_leader, tag);
+}
+
+inline void end_session(Session& session) {
+  comm::end_session(session);
+  session.release();
+}
+
+inline std::string_view nth_process_set(int position) {
+  const std::vector<std::string>& names = Session::process_sets();
+  if (position < 0 || position >= std::ssize(names)) {
+    fail(ErrorClass::arg, "n is ", position, ", but the session has process sets 0 to ", names.size() - 1);
+  }
+  return names[position];
+}
+
+}  // namespace skua::bindings

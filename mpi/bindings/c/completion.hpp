@@ -1,0 +1,67 @@
+#pragma once
+
+#include "mpi/bindings/kinds/buffers.hpp"
+#include "mpi/bindings/kinds/requests.hpp"
+#include "mpi/core/completion.hpp"
+#include "mpi/core/generalized_request.hpp"
+
+// The wait and test families. Outputs are references, because they are set even if a request has failed.
+namespace skua::bindings {
+
+// Whether a complete request is ended, or only looked at as by MPI_Request_get_status.
+enum class Ending { finish, inspect };
+
+[[noreturn, gnu::cold]] void throw_failure(const RequestFailure& failure);
+
+// Null for MPI_REQUEST_NULL and for an inactive request.
+inline Request* active_request(Argument<MPI_Request> handle) {
+  if (handle.value == MPI_REQUEST_NULL) return nullptr;
+  Request& request = kind::RequestHandle::read(handle);
+  return request.is_active() ? &request : nullptr;
+}
+
+// Gives the status of a complete or null request, and returns its failure if it has one.
+inline std::unique_ptr<RequestFailure> end_request(Request* request, MPI_Request& handle, StatusOut status,
+                                                   Ending ending) {
+  if (request == nullptr) {
+    status.set_empty();
+    return nullptr;
+  }
+  if (ending == Ending::finish && !request->is_persistent()) handle = MPI_REQUEST_NULL;
+  Outcome outcome = ending == Ending::finish ? request->finish() : request->inspect();
+  status = outcome.status;
+  return std::move(outcome.failure);
+}
+
+inline void end_one(Request* request, MPI_Request& handle, StatusOut status, Ending ending) {
+  if (const auto failure = end_request(request, handle, status, ending)) throw_failure(*failure);
+}
+
+inline void wait_one(MPI_Request& handle, StatusOut status) {
+  Request* request = active_request({handle, "request"});
+  if (request != nullptr) wait(*request);
+  end_one(request, handle, status, Ending::finish);
+}
+
+inline void test_one(MPI_Request& handle, int& flag, StatusOut status, Ending ending) {
+  Request* request = active_request({handle, "request"});
+  flag = kind::Logical::write(request == nullptr || test(*request));
+  if (flag != 0) end_one(request, handle, status, ending);
+}
+
+void wait_all(std::span<MPI_Request> handles, StatusesOut statuses);
+void test_all(std::span<MPI_Request> handles, int& flag, StatusesOut statuses, Ending ending);
+
+// The core's wait_any or test_any.
+using FindComplete = int(Requests);
+void end_any(FindComplete find, std::span<MPI_Request> handles, int& index, int* flag, StatusOut status,
+             Ending ending);
+void end_some(FindComplete find, std::span<MPI_Request> handles, int& count, std::span<int> indices,
+              StatusesOut statuses, Ending ending);
+
+void start_all(std::span<MPI_Request> handles);
+
+Request& start_generalized(MPI_Grequest_query_function* query, MPI_Grequest_free_function* free,
+                           MPI_Grequest_cancel_function* cancel, void* state);
+
+}  // namespace skua::bindings

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "mpi/bindings/kinds/communicators.hpp"
+#include "mpi/core/error_codes.hpp"
+
+namespace skua::bindings {
+
+template <class T>
+constexpr Errhandler::Kind errhandler_kind = Errhandler::Kind::any;
+template <>
+inline constexpr Errhandler::Kind errhandler_kind<Communicator> = Errhandler::Kind::communicator;
+template <>
+inline constexpr Errhandler::Kind errhandler_kind<Session> = Errhandler::Kind::session;
+
+template <class T>
+class ProgramErrhandler : public Errhandler {
+ public:
+  using Function = void(Handle<T>*, int*, ...);
+
+  explicit ProgramErrhandler(Function* function) : Errhandler(errhandler_kind<T>), function_(function) {}
+
+  void handle(HandleIndex owner, const Failure& failure) const override {
+    Handle<T> object = handle_of<T>(owner);
+    int code = abi_error_code(failure.code);
+    function_(&object, &code, nullptr);
+  }
+
+ private:
+  Function* function_;
+};
+
+template <class T>
+Ref<Errhandler> make_errhandler(typename ProgramErrhandler<T>::Function* function) {
+  return make_ref<ProgramErrhandler<T>>(function);
+}
+
+template <class T>
+void set_errhandler(T& object, Errhandler& handler) {
+  handler_for(errhandler_kind<T>, handler);
+  const Guard guard(errhandler_mutex);
+  object.errhandler = handler;
+  if (static_cast<void*>(&object) == Communicator::self()) self_has_own_errhandler = true;
+}
+
+}  // namespace skua::bindings

@@ -1,0 +1,3 @@
+#pragma once
+
+#include "mpi/bindings/kinds/communicators.hpp"

@@ -1,0 +1,57 @@
+#include "mpi/bindings/entry.hpp"
+
+#include <new>
+
+#include "mpi/bindings/kinds/values.hpp"
+#include "mpi/comm/lifecycle.hpp"
+#include "mpi/core/error_codes.hpp"
+#include "mpi/core/request.hpp"
+
+namespace skua::bindings {
+namespace {
+
+ErrorOwner default_owner() {
+  const ErrorOwner owner = owner_of(self_has_own_errhandler ? Communicator::self() : Communicator::world());
+  return owner.handler ? owner : ErrorOwner{Errhandler::fatal()};
+}
+
+int report(const char* function, const ErrorOwner& owner, ErrorClass error_class, const char* detail) {
+  const int code = static_cast<int>(error_class);
+  error_codes::remember(code, concat(function, ": ", detail));
+  call_errhandler(owner.handler ? owner : default_owner(), function, code, detail);
+  return abi_error_code(code);
+}
+
+}  // namespace
+
+OptionalMutex errhandler_mutex;
+
+void fail_inactive() {
+  if (comm::is_finalized()) fail(ErrorClass::other, "called after MPI_Finalize");
+  if (runtime::has_started()) fail(ErrorClass::other, "called after the last session was finalized");
+  fail(ErrorClass::other, "called before MPI_Init");
+}
+
+void call_errhandler(const ErrorOwner& owner, const char* function, int code, std::string_view detail) {
+  owner.handler->handle(owner.index, {function, code, detail, runtime::has_started() ? runtime::self() : -1});
+}
+
+int report_failure(const char* function) { return report_failure(function, {}); }
+
+// Anything that is not a std::exception, such as a thread's cancellation, goes on unwinding.
+int report_failure(const char* function, const ErrorOwner& owner) {
+  try {
+    throw;
+  } catch (const RequestFailure& failure) {
+    return report(function, owner_of(failure.communicator.get()), failure.error.error_class(),
+                  failure.error.what());
+  } catch (const Error& error) {
+    return report(function, owner, error.error_class(), error.what());
+  } catch (const std::bad_alloc&) {
+    return report(function, owner, ErrorClass::no_mem, "out of memory");
+  } catch (const std::exception& error) {
+    return report(function, owner, ErrorClass::intern, error.what());
+  }
+}
+
+}  // namespace skua::bindings

@@ -1,0 +1,61 @@
+import argparse
+from pathlib import Path
+
+from . import constants
+from .api import Function, read_chapter, read_kinds
+from .entry_points import chapter_source
+
+BINDINGS = Path(__file__).resolve().parent.parent
+
+
+def write_if_changed(path: Path, text: str) -> None:
+    """Leaves an unchanged file's time alone, so that nothing is recompiled for it."""
+    if not path.exists() or path.read_text() != text:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+
+
+def public_header(abi: str, sections: list[constants.Section], chapters: dict[Path, list[Function]]) -> str:
+    prototypes = [
+        "\n".join(f"{function.prototype(prefix)};" for function in functions)
+        for prefix in ("", "P")
+        for functions in chapters.values()
+    ]
+    return (
+        (BINDINGS / "abi" / abi / "mpi.h.in")
+        .read_text()
+        .replace("@CONSTANTS@", "\n\n".join(map(constants.declare, sections)))
+        .replace("@CALLBACKS@", (BINDINGS / "api/callbacks.h.in").read_text().rstrip())
+        .replace("@FUNCTIONS@", "\n\n".join(prototypes))
+    )
+
+
+def export_list(abi: str, chapters: dict[Path, list[Function]]) -> str:
+    names = [prefix + f.name for functions in chapters.values() for f in functions for prefix in ("", "P")]
+    names += (BINDINGS / "abi" / abi / "exports.txt").read_text().split()
+    return "{\n  global:\n" + "".join(f"    {name};\n" for name in names) + "  local: *;\n};\n"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Generate the C bindings of one ABI.")
+    parser.add_argument("abi", help="a column of constants.table")
+    parser.add_argument("header", type=Path, help="where mpi.h goes")
+    parser.add_argument("folder", type=Path, help="where the sources and the export list go")
+    parser.add_argument("chapters", type=Path, nargs="+", help="the chapters' tables")
+    options = parser.parse_args()
+
+    kinds = read_kinds(BINDINGS / "api/kinds.table")
+    sections = constants.read_constants(BINDINGS / "api/constants.table", options.abi)
+    chapters = {table: read_chapter(table, kinds, options.abi) for table in options.chapters}
+
+    write_if_changed(options.header, public_header(options.abi, sections, chapters))
+    # The library's own copy declares no functions, so adding one recompiles its chapter alone.
+    write_if_changed(options.folder / "mpi_types.h", public_header(options.abi, sections, {}))
+    write_if_changed(options.folder / "constant_lists.h", constants.cpp_lists(sections))
+    write_if_changed(options.folder / "exports.map", export_list(options.abi, chapters))
+    for table, functions in chapters.items():
+        source = options.folder / f"{table.stem}.cpp"
+        write_if_changed(source, chapter_source(table, source, functions))
+
+
+main()

@@ -1,0 +1,31 @@
+"""What all table files share: comments, blank lines and errors that name their place."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Line:
+    path: Path
+    number: int
+    text: str
+
+    def error(self, message: str) -> SystemExit:
+        return SystemExit(f"{self.path}:{self.number}: {message}")
+
+
+def read_lines(path: Path) -> Iterator[Line]:
+    """The lines that are neither blank nor comments. One that ends in a comma continues on the next."""
+    pending: Line | None = None
+    for number, text in enumerate(path.read_text(encoding="utf-8-sig").splitlines(), 1):
+        if not text.strip() or text.lstrip().startswith("#"):
+            continue
+        line = Line(path, number, text.rstrip())
+        if pending:
+            line = Line(path, pending.number, f"{pending.text} {text.strip()}")
+        pending = line if line.text.endswith(",") else None
+        if not pending:
+            yield line
+    if pending:
+        raise pending.error("the file ends in the middle of a line")

@@ -1,0 +1,41 @@
+#include "mpi/bindings/kinds/objects.hpp"
+
+#include <mutex>
+
+namespace skua::bindings {
+namespace {
+
+constinit std::mutex held_mutex;
+
+}  // namespace
+
+void fail_handle(const HandleWords& words, const char* name, int number, bool is_null) {
+  if (is_null) fail(words.error_class, name, " is ", words.null_name);
+  const auto* shown =
+      reinterpret_cast<const void*>(static_cast<std::uintptr_t>(static_cast<unsigned>(number)));
+  fail(words.error_class, name, " is ", shown, ", which is not the handle of a live ", words.noun);
+}
+
+void fail_free(const HandleWords& words, bool is_predefined) {
+  if (is_predefined) fail(words.error_class, "a predefined ", words.noun, " cannot be freed");
+  fail(words.error_class, "the ", words.noun, " has already been freed");
+}
+
+void HeldHandles::add(HandleIndex index) {
+  const std::lock_guard lock(held_mutex);
+  if (counts_ == nullptr) counts_ = new std::vector<int>;
+  if (index >= counts_->size()) counts_->resize(index + 1);
+  if (index >= HandleTable::first_dynamic) ++(*counts_)[index];
+}
+
+void HeldHandles::remove(HandleIndex index) {
+  const std::lock_guard lock(held_mutex);
+  --(*counts_)[index];
+}
+
+int HeldHandles::count(HandleIndex index) const {
+  const std::lock_guard lock(held_mutex);
+  return counts_ != nullptr && index < counts_->size() ? (*counts_)[index] : 0;
+}
+
+}  // namespace skua::bindings
