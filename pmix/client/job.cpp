@@ -17,6 +17,8 @@
 namespace skua::pmix {
 namespace {
 
+constexpr unsigned seconds_for_launcher_to_act = 5;
+
 struct Client {
   // A real lock, because sessions may start on any thread at any thread level.
   std::mutex mutex;
@@ -148,7 +150,10 @@ std::vector<std::vector<std::byte>> exchange(std::span<const std::byte> card) {
   check(PMIx_Put(PMIX_GLOBAL, key.c_str(), &value), "cannot publish this rank's address");
   check(PMIx_Commit(), "cannot publish this rank's address");
   const pmix_info_t collect = flag(PMIX_COLLECT_DATA);
-  check(PMIx_Fence(nullptr, 0, &collect, 1), "cannot meet the other ranks");
+  const pmix_status_t met = PMIx_Fence(nullptr, 0, &collect, 1);
+  // Most likely a rank has died. The launcher knows which and why, and is about to end this one.
+  if (met != PMIX_SUCCESS) sleep(seconds_for_launcher_to_act);
+  check(met, "cannot meet the other ranks");
 
   std::vector<std::vector<std::byte>> cards;
   cards.reserve(job.size);

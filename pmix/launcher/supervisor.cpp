@@ -176,7 +176,8 @@ class Supervisor final : RankListener {
 
   [[noreturn]] void exit_with_verdict() {
     pollfd errors{STDERR_FILENO, POLLOUT};
-    const auto patience = static_cast<int>(patience_with_reader.count());
+    // Unlike a write, this wait ends on a signal.
+    const int patience = interrupted_ ? static_cast<int>(patience_with_reader.count()) : -1;
     if (failure_ && !failure_->message.empty() && poll(&errors, 1, patience) > 0) report(failure_->message);
     // No destructor may wait for the threads of PMIx and of the forwarder.
     _exit(failure_ ? failure_->status : 0);
