@@ -5,6 +5,21 @@
 
 namespace skua::bindings {
 
+namespace kind {
+
+struct KnownErrorCode : ErrorCode {
+  static int read(Argument<int> given) {
+    const int code = ErrorCode::read(given);
+    if (!error_codes::exists(code)) {
+      fail(ErrorClass::arg, given.name, " is ", given.value,
+           ", which is neither predefined nor added by the program");
+    }
+    return code;
+  }
+};
+
+}  // namespace kind
+
 template <class T>
 constexpr Errhandler::Kind errhandler_kind = Errhandler::Kind::any;
 template <>

@@ -102,7 +102,8 @@ struct Hints {
 
 struct Destination {
   static int read(Argument<int> rank, const Communicator& comm) {
-    if (is_peer(rank.value, comm)) return rank.value;
+    if (is_peer(rank.value, comm)) [[likely]]
+      return rank.value;
     if (rank.value != MPI_PROC_NULL) fail_rank(ErrorClass::rank, rank, comm);
     return proc_null;
   }
@@ -116,7 +117,8 @@ struct Source {
 
 struct Root {
   static int read(Argument<int> rank, const Communicator& comm) {
-    if (is_peer(rank.value, comm)) return rank.value;
+    if (is_peer(rank.value, comm)) [[likely]]
+      return rank.value;
     if (!comm.is_inter() || (rank.value != MPI_ROOT && rank.value != MPI_PROC_NULL)) {
       fail_rank(ErrorClass::root, rank, comm);
     }

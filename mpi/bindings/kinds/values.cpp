@@ -14,6 +14,8 @@ static_assert(class_count == static_cast<int>(ErrorClass::abi) + 1);
 constexpr int last_core_code = error_codes::first_added - 1;
 // How far the codes that a program adds lie above the core's.
 constexpr int shift = MPI_ERR_LASTCODE - last_core_code;
+// A program may raise a number that is no code of its ABI. One that the core would mistake is moved up here.
+constexpr int stray_base = 1 << 30;
 
 }  // namespace
 
@@ -35,11 +37,13 @@ int core_error_code(int code) {
   if (code >= MPI_ERR_LASTCODE) return code - shift;
   const int* found = std::find(error_classes, error_classes + class_count, code);
   if (found != error_classes + class_count) return static_cast<int>(found - error_classes);
-  return code < class_count || code >= last_core_code ? -code : code;
+  return code < class_count || code >= last_core_code ? stray_base + code : code;
 }
 
 int abi_error_code(int code) {
-  if (code >= 0 && code < class_count) return error_classes[code];
+  if (shift == 0 || code < 0) return code;
+  if (code < class_count) return error_classes[code];
+  if (code >= stray_base) return code - stray_base;
   return code >= last_core_code ? code + shift : code;
 }
 
