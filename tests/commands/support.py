@@ -88,7 +88,7 @@ class CommandTest(unittest.TestCase):
 
     def read_line(self, process: subprocess.Popen[str]) -> str:
         assert process.stdout
-        return process.stdout.readline()
+        return str(process.stdout.readline())
 
     def assert_fails(self, result: Result, status: int, message: str) -> None:
         """The message is the only line on standard error."""
