@@ -19,8 +19,8 @@ struct ComponentHost {
 // A component's answer: its interface, or else why it declines. Both outlive the call.
 struct ComponentOffer {
   // Of the type that the first word of the component's name stands for, as in accelerator_cuda.
-  void* interface = nullptr;
-  const char* reason = nullptr;
+  void* interface;
+  const char* reason;
 };
 
 // The one symbol that a component defines. Its number rises when this file or an interface changes.

@@ -70,6 +70,7 @@ const char* become(const Launch& launch) {
 [[gnu::noinline]] pid_t fork_and_become(Launch& launch) {
   // A handler must not run in the child.
   const BlockedSignals blocked;
+  // NOLINTNEXTLINE(bugprone-unsafe-functions): posix_spawn can neither bind nor set a parent-death signal.
   const pid_t child = vfork();
   if (child == 0) {
     launch.failed_step = become(launch);

@@ -32,7 +32,8 @@ char paths[16 * PATH_MAX];
 [[gnu::constructor]] void read_replacements(int /*count*/, char** /*arguments*/, char** environment) {
   for (; environment != nullptr && *environment != nullptr; ++environment) {
     const char* value = after(skua::launcher::redirect_variable, *environment);
-    if (value == nullptr || *value++ != '=') continue;
+    if (value == nullptr || *value != '=') continue;
+    ++value;
     for (char* copy = paths; *value != '\0' && copy < paths + sizeof paths - 2; ++value, ++copy) {
       *copy = *value == ':' ? '\0' : *value;
     }
