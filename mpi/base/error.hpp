@@ -92,6 +92,7 @@ class Error : public std::exception {
 
 // Throws an Error. The message names the bad value and its valid range; the bindings add call and rank.
 template <class... Pieces>
+// NOLINTNEXTLINE(performance-unnecessary-value-param): references would force callers' values into memory.
 [[noreturn, gnu::cold, gnu::noinline]] void fail(ErrorClass error_class, Pieces... pieces) {
   throw_error(error_class, concat(pieces...));
 }
