@@ -4,6 +4,7 @@ skua_add_layer(launcher
   USES skua_base PkgConfig::hwloc PkgConfig::libevent PkgConfig::pmix)
 skua_add_command(mpirun SOURCES main.cpp USES skua_launcher)
 skua_ship_link(bin/mpiexec mpirun)
+skua_ship_file(leaks.supp share/skua)
 
 # It links to nothing, so it can have no sanitizer, stack protector or call that the compiler makes up.
 add_library(redirect MODULE redirect_audit.cpp)

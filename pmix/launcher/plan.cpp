@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "mpi/base/error.hpp"
+#include "mpi/base/install.hpp"
 #include "mpi/base/parsing.hpp"
 #include "pmix/launcher/mapping.hpp"
 #include "pmix/launcher/redirect.hpp"
@@ -50,6 +51,14 @@ std::string find_program(const std::string& name, const std::string& search_path
 
 const std::string& own_or(const std::string& own, const std::string& fallback) {
   return own.empty() ? fallback : own;
+}
+
+// PMIx's leaks would fail every program that is built with AddressSanitizer. The user's options come last
+// and so win.
+void excuse_pmix_leaks(Environment& environment) {
+  std::string& options = environment["LSAN_OPTIONS"];
+  options =
+      concat("print_suppressions=0:suppressions=\"", install_prefix(), "/share/skua/leaks.supp\":", options);
 }
 
 }  // namespace
@@ -98,6 +107,7 @@ App prepare_app(const JobRequest& request, const AppRequest& app, const Environm
   }
   override_with(ready.environment, request.defaults.environment);
   override_with(ready.environment, app.environment);
+  excuse_pmix_leaks(ready.environment);
 
   const auto path = ready.environment.find("PATH");
   const std::string search_path = concat(own_or(app.search_path, request.defaults.search_path), ':',
