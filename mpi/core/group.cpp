@@ -21,7 +21,7 @@ std::vector<ProcessId> filter(const Group& group, const Group& other, bool in_ot
 
 }  // namespace
 
-Group::Group(std::vector<ProcessId> members) : members_(std::move(members)) {
+Group::Group(std::vector<ProcessId> members, HandleIndex session) : members_(std::move(members)), session_(session) {
   const auto is_gap = [](ProcessId left, ProcessId right) { return right != left + 1; };
   if (std::adjacent_find(members_.begin(), members_.end(), is_gap) == members_.end()) return;
   slots_.assign(std::bit_ceil(2 * members_.size()), undefined);
@@ -33,9 +33,9 @@ Group& Group::empty() {
   return group;
 }
 
-Ref<Group> Group::of(std::vector<ProcessId> members) {
+Ref<Group> Group::of(std::vector<ProcessId> members, HandleIndex session) {
   if (members.empty()) return empty();
-  return make_ref<Group>(std::move(members));
+  return make_ref<Group>(std::move(members), session);
 }
 
 // The slot that holds the process's rank, or else the free one where it belongs.
@@ -75,12 +75,12 @@ int Group::translate(int rank, const Group& other) const {
 Ref<Group> Group::unite(const Group& other) const {
   std::vector<ProcessId> added = filter(other, *this, false);
   added.insert(added.begin(), members_.begin(), members_.end());
-  return of(std::move(added));
+  return of(std::move(added), std::max(session_, other.session_));
 }
 
-Ref<Group> Group::intersect(const Group& other) const { return of(filter(*this, other, true)); }
+Ref<Group> Group::intersect(const Group& other) const { return of(filter(*this, other, true), session_); }
 
-Ref<Group> Group::subtract(const Group& other) const { return of(filter(*this, other, false)); }
+Ref<Group> Group::subtract(const Group& other) const { return of(filter(*this, other, false), session_); }
 
 Ref<Group> Group::include(std::span<const int> ranks) const {
   std::vector<bool> seen(members_.size());
@@ -91,7 +91,7 @@ Ref<Group> Group::include(std::span<const int> ranks) const {
     seen[rank] = true;
     chosen.push_back(process(rank));
   }
-  return of(std::move(chosen));
+  return of(std::move(chosen), session_);
 }
 
 Ref<Group> Group::exclude(std::span<const int> ranks) const { return subtract(*include(ranks)); }

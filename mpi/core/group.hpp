@@ -5,12 +5,10 @@
 #include <vector>
 
 #include "mpi/base/object.hpp"
+#include "mpi/base/process_id.hpp"
 #include "mpi/core/constants.hpp"
 
 namespace skua {
-
-// An index in this process's table of peers, which grows as jobs meet.
-using ProcessId = std::int32_t;
 
 // An ordered set of processes. It never changes, so communicators share it.
 class Group : public Object<Group> {
@@ -22,11 +20,14 @@ class Group : public Object<Group> {
     int stride;
   };
 
-  explicit Group(std::vector<ProcessId> members);
+  explicit Group(std::vector<ProcessId> members, HandleIndex session = 0);
 
   // MPI_GROUP_EMPTY, which every operation below returns in place of a new group with no members.
   static Group& empty();
-  static Ref<Group> of(std::vector<ProcessId> members);
+  static Ref<Group> of(std::vector<ProcessId> members, HandleIndex session = 0);
+
+  // The session that the group derives from, or 0 in the world model.
+  HandleIndex session() const { return session_; }
 
   int size() const { return static_cast<int>(members_.size()); }
   const std::vector<ProcessId>& members() const { return members_; }
@@ -56,6 +57,7 @@ class Group : public Object<Group> {
   std::vector<ProcessId> members_;
   // Ranks, hashed by process. Empty if the members are consecutive, when subtraction finds the rank.
   std::vector<int> slots_;
+  HandleIndex session_ = 0;
 };
 
 }  // namespace skua

@@ -84,6 +84,7 @@ class Request {
   void abandon();
   // Notes a failure for finish() to report. The first one counts.
   void record(const Error& error);
+  const Error* error() const { return failure_ ? &failure_->error : nullptr; }
   void throw_if_failed() const {
     if (failure_) [[unlikely]]
       throw failure_->error;

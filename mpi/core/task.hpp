@@ -2,8 +2,10 @@
 
 #include <coroutine>
 #include <exception>
+#include <memory>
 #include <utility>
 
+#include "mpi/base/error.hpp"
 #include "mpi/core/lane.hpp"
 
 namespace skua {
@@ -22,6 +24,14 @@ class Schedule {
   template <class Condition>
   auto until(Condition condition) {
     return Until<Condition>{*this, condition};
+  }
+
+  // Notes a failure that must not stop the task, because other ranks depend on it. The first one counts.
+  void defer(const Error& error) {
+    if (!deferred_) deferred_ = std::make_unique<Error>(error);
+  }
+  void throw_deferred() {
+    if (deferred_) [[unlikely]] throw Error(*std::exchange(deferred_, nullptr));
   }
 
   // Resumes the parked task if its condition has come true.
@@ -52,6 +62,7 @@ class Schedule {
 
   Lane& lane_;
   bool blocking_;
+  std::unique_ptr<Error> deferred_;
   std::coroutine_handle<> parked_;
   void* awaited_ = nullptr;
   bool (*is_ready_)(void*) = nullptr;

@@ -16,8 +16,6 @@ class TaskRequest : public Request, private Poller {
   virtual Schedule& schedule() = 0;
   // Starts the task on schedule().
   virtual Task run() = 0;
-  // Throws what went wrong without stopping the task, if anything did.
-  virtual void throw_deferred() {}
 
  private:
   bool poll() final;

@@ -1,0 +1,4 @@
+skua_add_layer(p2p
+  SOURCES engine.cpp exchange.cpp p2p.cpp port.cpp probe.cpp receiving.cpp send_buffer.cpp sending.cpp
+    transfers.cpp
+  USES skua_core)

@@ -1,0 +1,93 @@
+#include "mpi/core/backoff.hpp"
+
+#include <sched.h>
+
+#include <atomic>
+#include <chrono>
+
+#include "mpi/base/cpus.hpp"
+#include "mpi/base/threading.hpp"
+#include "transport/processes.hpp"
+
+namespace skua {
+namespace {
+
+constexpr std::int64_t microsecond = 1000;
+constexpr std::int64_t millisecond = 1000 * microsecond;
+
+constexpr std::int64_t spin_time = 20 * microsecond;
+// A yield that takes longer than this has run another thread.
+constexpr std::int64_t lone_yield = 5 * microsecond;
+// One that takes this long has met a thread that does not yield in turn. Only sleepers get ahead of those.
+constexpr std::int64_t lost_time_slice = 700 * microsecond;
+constexpr unsigned polls_before_sleep = 8;
+
+bool oversubscribed = false;
+std::int64_t time_before_sleep = 5 * millisecond;
+
+// What recent yields have shown about the rest of the machine.
+std::atomic<std::int64_t> contended_until = 0;
+std::atomic<std::int64_t> hogged_until = 0;
+std::atomic<std::int64_t> last_slow_yield = 0;
+std::atomic<std::int64_t> last_lost_slice = 0;
+
+std::int64_t nanoseconds() { return std::chrono::steady_clock::now().time_since_epoch().count(); }
+
+// One event may be an interrupt or a daemon. Two close together are a neighbour.
+void note_event(std::atomic<std::int64_t>& last, std::int64_t now, std::int64_t close,
+                std::atomic<std::int64_t>& until, std::int64_t memory) {
+  if (now - last.exchange(now) < close) until = now + memory;
+}
+
+}  // namespace
+
+void Backoff::adapt_to_node() {
+  const transport::NodeLoad load = transport::node_load();
+  oversubscribed = load.is_oversubscribed();
+  if (oversubscribed) {
+    quick_polls = 1;
+    time_before_sleep = millisecond;
+  }
+  // Under a quota, spinning spends time that the ranks with work need.
+  if (const auto quota = cpu_quota(); quota && *quota < std::min(load.processes, load.cpus)) {
+    time_before_sleep = spin_time;
+  }
+}
+
+void Backoff::be_polite() {
+  if (oversubscribed) sched_yield();
+}
+
+void Backoff::pause() {
+  const std::int64_t now = nanoseconds();
+  if (polls_ == quick_polls) {
+    started_ = now;
+    polls_since_armed_ = 0;
+  }
+  const std::int64_t waited = now - started_;
+  const bool crowded = oversubscribed || now < contended_until;
+  if (waited < spin_time && !crowded) return;
+  if (waited < time_before_sleep && now >= hogged_until) return yield(now);
+  sleep();
+}
+
+void Backoff::yield(std::int64_t now) {
+  sched_yield();
+  const std::int64_t after = nanoseconds();
+  if (after - now > lost_time_slice) {
+    note_event(last_lost_slice, after, 10 * millisecond, hogged_until, 20 * millisecond);
+  } else if (after - now > lone_yield) {
+    note_event(last_slow_yield, after, 200 * microsecond, contended_until, 2 * millisecond);
+  }
+}
+
+// Senders look at the alarm without a fence, so it is set a few polls ahead of the sleep.
+void Backoff::sleep() {
+  transport::shm::Alarm& alarm = transport::this_process().neighbour().mailbox().alarm;
+  if (polls_since_armed_++ == 0) alarm_ = alarm.arm();
+  if (polls_since_armed_ < polls_before_sleep) return cpu_relax();
+  alarm.sleep(alarm_);
+  polls_since_armed_ = 0;
+}
+
+}  // namespace skua

@@ -1,0 +1,73 @@
+#include "mpi/core/communicator.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "mpi/base/hash.hpp"
+#include "mpi/core/lane.hpp"
+#include "mpi/core/runtime.hpp"
+#include "transport/processes.hpp"
+
+namespace skua {
+namespace {
+
+// The standard's hints for communicators. They are promises by the program, so keeping them is all it takes.
+constexpr std::array assertions{"mpi_assert_no_any_tag", "mpi_assert_no_any_source",
+                                "mpi_assert_exact_length", "mpi_assert_allow_overtaking",
+                                "mpi_assert_strict_persistent_collective_ordering"};
+
+int common_lanes(const Group& group) {
+  int lanes = Lane::count();
+  for (int rank = 0; rank < group.size() && lanes > 1; ++rank) {
+    lanes = std::min(lanes, transport::process(group.process(rank)).card().lanes);
+  }
+  return lanes;
+}
+
+}  // namespace
+
+Communicator::Communicator(const Plan& plan) { adopt(plan); }
+
+Communicator::Communicator(Predefined predefined, const Plan& plan) : Object(predefined) { adopt(plan); }
+
+void Communicator::adopt(const Plan& plan) {
+  inter_ = static_cast<bool>(plan.remote_group);
+  group_ = plan.group;
+  remote_group_ = inter_ ? plan.remote_group : plan.group;
+  rank_ = group_->rank_of(runtime::self());
+  remote_size_ = remote_group_->size();
+  context_ = plan.seed * static_cast<ContextId>(Traffic::kinds);
+  lane_ = &Lane::at(plan.lane % std::min(common_lanes(*group_), common_lanes(*remote_group_)));
+}
+
+Communicator::Plan Communicator::plan_child(Ref<Group> group, Ref<Group> remote_group) {
+  ++children_;
+  // Siblings take the lanes in turn, because a communicator for each thread is the usual pattern.
+  const auto lane = static_cast<int>((lane_->index() + children_) % INT32_MAX);
+  return {std::move(group), std::move(remote_group), mix(context_, children_), lane};
+}
+
+Similarity Communicator::compare(const Communicator& other) const {
+  if (this == &other) return Similarity::identical;
+  if (inter_ != other.inter_) return Similarity::unequal;
+  return std::max(
+      {Similarity::congruent, group_->compare(*other.group_), remote_group_->compare(*other.remote_group_)});
+}
+
+Ref<Info> Communicator::info() const {
+  Ref<Info> hints = make_ref<Info>();
+  for (const char* key : assertions) hints->set(key, "false");
+  if (hints_) hints->merge(*hints_);
+  return hints;
+}
+
+void Communicator::set_info(const Info& hints) {
+  for (const char* key : assertions) {
+    const std::optional<std::string> value = hints.get(key);
+    if (value != "true" && value != "false") continue;
+    if (!hints_) hints_ = make_ref<Info>();
+    hints_->set(key, *value);
+  }
+}
+
+}  // namespace skua

@@ -1,0 +1,83 @@
+#include "mpi/core/request.hpp"
+
+namespace skua {
+
+void Request::start() {
+  if (!persistent_) fail(ErrorClass::request, "the request is not persistent, so it cannot be started");
+  if (is_active()) fail(ErrorClass::request, "the request is already active; complete it first");
+  const Guard guard(lane_.mutex);
+  status = {};
+  state_.store(State::pending, std::memory_order_relaxed);
+  try {
+    launch();
+  } catch (...) {
+    state_.store(State::inactive, std::memory_order_relaxed);
+    throw;
+  }
+}
+
+Outcome Request::finish() {
+  const Guard guard(lane_.mutex);
+  Outcome outcome{status, std::move(failure_)};
+  if (outcome.failure) [[unlikely]]
+    outcome.failure->communicator = communicator_;
+  if (persistent_) {
+    state_.store(State::inactive, std::memory_order_relaxed);
+  } else {
+    destroy();
+  }
+  return outcome;
+}
+
+Outcome Request::inspect() {
+  if (!failure_) return {status};
+  return {status, std::make_unique<RequestFailure>(RequestFailure{failure_->error, communicator_})};
+}
+
+void Request::cancel() {
+  if (!is_active()) fail(ErrorClass::request, "the request has not been started, so it cannot be cancelled");
+  const Guard guard(lane_.mutex);
+  if (!is_complete()) withdraw();
+}
+
+void Request::free() {
+  const Guard guard(lane_.mutex);
+  abandon();
+}
+
+void Request::abandon() {
+  if (state_.load(std::memory_order_relaxed) != State::pending) return destroy();
+  abandoned_ = true;
+  if (index_ != 0) lane_.request_indices.erase(std::exchange(index_, 0));
+}
+
+void Request::record(const Error& error) {
+  if (!failure_) failure_ = std::make_unique<RequestFailure>(RequestFailure{error});
+}
+
+void Request::destroy() {
+  Lane& lane = lane_;
+  const std::size_t bytes = pooled_bytes_;
+  if (index_ != 0) lane.request_indices.erase(index_);
+  this->~Request();
+  lane.pool.release(this, bytes);
+}
+
+void Request::publish_as(Predefined predefined) {
+  index_ = predefined.index;
+  RequestTable::slot(index_) = this;
+}
+
+FinishedRequest::FinishedRequest(Predefined predefined, int source) : Request(Lane::at(0)) {
+  status.source = source;
+  publish_as(predefined);
+  complete();
+}
+
+void FinishedRequest::create_all() {
+  Lane::at(0).request_indices.refill();  // the first page holds the predefined indices
+  sent_ = new FinishedRequest(Predefined{1}, any_source);
+  received_from_nobody_ = new FinishedRequest(Predefined{2}, proc_null);
+}
+
+}  // namespace skua

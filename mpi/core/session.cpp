@@ -1,0 +1,41 @@
+#include "mpi/core/session.hpp"
+
+#include <strings.h>
+
+#include "mpi/base/error.hpp"
+#include "mpi/core/runtime.hpp"
+
+namespace skua {
+namespace {
+
+const Group& members_of(std::string_view process_set) {
+  const std::string name(process_set);
+  if (strcasecmp(name.c_str(), "mpi://WORLD") == 0) return runtime::job_group();
+  if (strcasecmp(name.c_str(), "mpi://SELF") == 0) return runtime::self_group();
+  fail(ErrorClass::arg, "there is no process set \"", name, "\"; there are mpi://WORLD and mpi://SELF");
+}
+
+}  // namespace
+
+Ref<Info> Session::info() const {
+  Ref<Info> hints = make_ref<Info>();
+  hints->set("thread_level", "MPI_THREAD_MULTIPLE");
+  return hints;
+}
+
+const std::vector<std::string>& Session::process_sets() {
+  static const std::vector<std::string> names{"mpi://WORLD", "mpi://SELF"};
+  return names;
+}
+
+Ref<Info> Session::process_set_info(std::string_view name) const {
+  Ref<Info> properties = make_ref<Info>();
+  properties->set("mpi_size", concat(members_of(name).size()));
+  return properties;
+}
+
+Ref<Group> Session::process_set_group(std::string_view name) {
+  return make_ref<Group>(members_of(name).members(), index());
+}
+
+}  // namespace skua

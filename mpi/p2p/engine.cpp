@@ -1,0 +1,78 @@
+#include "mpi/p2p/engine.hpp"
+
+#include <algorithm>
+
+#include "mpi/base/parameters.hpp"
+
+namespace skua::p2p {
+
+Engine::Engine(Lane& lane)
+    : lane_(lane),
+      transport_(transport::open(lane.index())),
+      eager_limit_(*parameters().eager_limit),
+      unexpected_limit_(*parameters().unexpected_limit) {}
+
+void Engine::create_all() {
+  for (int index = 0; index < Lane::count(); ++index) Lane::at(index).set_messaging(*new Engine(Lane::at(index)));
+}
+
+void Engine::flush_all() {
+  for (int index = 0; index < Lane::count(); ++index) {
+    Lane& lane = Lane::at(index);
+    const Guard guard(lane.mutex);
+    lane.wait_until([&] { return of(lane).is_flushed(); });
+  }
+}
+
+bool Engine::is_flushed() const {
+  return stalled_.empty() && std::all_of(peers_.begin(), peers_.end(), [](const auto& peer) {
+           return !peer || !peer->endpoint || peer->endpoint->is_flushed();
+         });
+}
+
+bool Engine::poll() {
+  bool moved = transport_->poll(*this);
+  if (!stalled_.empty()) [[unlikely]] {
+    std::erase_if(stalled_, [&](Peer* peer) {
+      moved |= send_waiting(*peer);
+      peer->is_stalled = !peer->controls.empty() || !peer->backlog.empty();
+      return !peer->is_stalled;
+    });
+  }
+  return moved;
+}
+
+Peer& Engine::add_peer(ProcessId id) {
+  if (static_cast<std::size_t>(id) >= peers_.size()) peers_.resize(id + 1);
+  peers_[id] = std::make_unique<Peer>();
+  peers_[id]->id = id;
+  return *peers_[id];
+}
+
+// A message may arrive before this process has made its communicator, so either of them makes the queues.
+Matcher& Engine::find_matcher(ContextId context) {
+  recent_matcher_ = &matchers_[context];
+  recent_context_ = context;
+  return *recent_matcher_;
+}
+
+Matcher& Engine::open(ContextId context) {
+  {
+    const Guard guard(closed_mutex_);
+    for (const ContextId closed : closed_) {
+      // Messages that were never received are kept, because their senders may still cancel them.
+      if (matchers_[closed].unexpected.empty()) matchers_.erase(closed);
+    }
+    closed_.clear();
+  }
+  Matcher& opened = find_matcher(context);
+  if (std::exchange(opened.has_port, true)) fail(ErrorClass::intern, "two communicators have the context ", context);
+  return opened;
+}
+
+void Engine::close(ContextId context) {
+  const Guard guard(closed_mutex_);
+  closed_.push_back(context);
+}
+
+}  // namespace skua::p2p

@@ -1,0 +1,138 @@
+#pragma once
+
+#include <memory>
+#include <unordered_map>
+#include <vector>
+
+#include "mpi/p2p/requests.hpp"
+
+namespace skua::p2p {
+
+// One lane's dealings with one process.
+struct Peer {
+  // Null until the first send.
+  std::unique_ptr<transport::Endpoint> endpoint;
+  // The bytes that may still take the short cut of try_send. It is negative while something must go first,
+  // and it runs out now and then so that even a pure sender polls and hears of a pause.
+  std::int64_t allowance = -1;
+  // The largest message that goes as one packet.
+  std::size_t packet_limit = 0;
+  ProcessId id = 0;
+
+  // What waits for room in the transport.
+  std::vector<std::pair<Kind, Control>> controls;
+  List<SendRequest> backlog;
+  bool is_stalled = false;
+
+  bool has_paused_us = false;
+  bool is_paused = false;
+
+  // The message whose fragments are arriving. It goes to a receive or, until there is one, to a Message.
+  struct {
+    ReceiveRequest* receive = nullptr;
+    Message* message = nullptr;
+    std::size_t arrived = 0;
+    std::size_t bytes = 0;
+  } incoming;
+};
+
+// Matching and the protocols of protocol.hpp, for one lane. Members need the lane's lock.
+class Engine final : public Poller, private transport::Receiver {
+ public:
+  // Gives each lane its engine.
+  static void create_all();
+  static Engine& of(Lane& lane) { return static_cast<Engine&>(lane.messaging()); }
+  // Waits until this process may end without losing what it has sent. Takes the locks itself.
+  static void flush_all();
+
+  Lane& lane() const { return lane_; }
+  Peer& peer(ProcessId id) {
+    const auto place = static_cast<std::size_t>(id);
+    return place < peers_.size() && peers_[place] ? *peers_[place] : add_peer(id);
+  }
+
+  Matcher& matcher(ContextId context) {
+    return context == recent_context_ && recent_matcher_ != nullptr ? *recent_matcher_ : find_matcher(context);
+  }
+  Matcher& open(ContextId context);
+  // Needs no lock, because the last reference to a communicator may go anywhere.
+  void close(ContextId context);
+
+  bool poll() override;
+
+  // sending.cpp
+
+  // Sends a small message on the spot, if nothing is in its way.
+  static bool try_send(Peer& peer, const transport::Header& header, const Buffer& buffer) {
+    const std::size_t bytes = buffer.bytes();
+    if (bytes > peer.packet_limit || !peer_allows(peer, bytes)) return false;
+    std::byte* payload = peer.endpoint->reserve(bytes);
+    if (payload == nullptr) return false;
+    pack_payload(buffer, 0, {payload, bytes});
+    peer.endpoint->commit(static_cast<transport::PacketKind>(Kind::eager), header, bytes);
+    return true;
+  }
+  void submit(SendRequest& send);
+  void withdraw(SendRequest& send);
+
+  // receiving.cpp
+
+  void post(Matcher& matcher, ReceiveRequest& receive) {
+    if (Message* message = matcher.unexpected.find_message(receive.selector)) {
+      matcher.unexpected.erase(*message);
+      return hand_over(*message, receive);
+    }
+    receive.is_posted = true;
+    matcher.posted.push(receive);
+  }
+  // Gives a receive a message that has been taken from its queue.
+  void hand_over(Message& message, ReceiveRequest& receive);
+
+ private:
+  explicit Engine(Lane& lane);
+
+  static bool peer_allows(Peer& peer, std::size_t bytes) {
+    return (peer.allowance -= static_cast<std::int64_t>(bytes + sizeof(Message))) >= 0;
+  }
+
+  Peer& add_peer(ProcessId id);
+  transport::Endpoint& connect(Peer& peer);
+  Matcher& find_matcher(ContextId context);
+  bool is_flushed() const;
+
+  void send_control(Peer& peer, Kind kind, const Control& control = {});
+  void send_or_stall(Peer& peer);
+  bool send_waiting(Peer& peer);
+  bool advance(SendRequest& send);
+  bool announce(SendRequest& send);
+  void on_reply(Peer& peer, Kind kind, const Control& control);
+
+  bool receive(ProcessId from, const transport::Packet& packet) override;
+  bool on_protocol_packet(Peer& peer, const transport::Packet& packet);
+  bool on_eager_head(Peer& peer, const transport::Packet& packet);
+  bool on_offer(Peer& peer, const transport::Packet& packet);
+  bool on_fragment(Peer& peer, std::span<const std::byte> payload);
+  void on_cancel(Peer& peer, const Control& control);
+  void take_offer(Peer& peer, const Selector& selector, std::span<const std::byte> payload,
+                  ReceiveRequest& receive);
+  Message& keep(Matcher& matcher, Peer& peer, const transport::Header& header, std::size_t payload_bytes);
+  void discard(Message& message);
+
+  Lane& lane_;
+  std::unique_ptr<transport::Transport> transport_;
+  std::vector<std::unique_ptr<Peer>> peers_;
+  std::vector<Peer*> stalled_;
+  std::size_t eager_limit_;
+
+  ContextId recent_context_ = 0;
+  Matcher* recent_matcher_ = nullptr;
+  std::unordered_map<ContextId, Matcher> matchers_;
+  OptionalMutex closed_mutex_;
+  std::vector<ContextId> closed_;
+
+  std::size_t unexpected_bytes_ = 0;
+  std::size_t unexpected_limit_;
+  std::vector<Peer*> paused_;
+};
+
+}  // namespace skua::p2p

@@ -1,0 +1,110 @@
+#include "mpi/p2p/p2p.hpp"
+
+#include "mpi/p2p/port.hpp"
+#include "mpi/p2p/send_buffer.hpp"
+
+namespace skua::p2p {
+namespace {
+
+// A persistent operation with proc_null.
+class NullTransfer final : public Request {
+ public:
+  explicit NullTransfer(Lane& lane) : Request(lane) {}
+
+  void launch() override {
+    status.source = proc_null;
+    complete();
+  }
+};
+
+class PersistentBufferedSend final : public Transfer {
+ public:
+  PersistentBufferedSend(Port& port, const Buffer& buffer, int destination, int tag)
+      : Transfer(port.lane(), port, buffer), destination_(destination), tag_(tag) {}
+
+  void launch() override {
+    send_buffered(buffer, destination_, tag_, *communicator());
+    complete();
+  }
+
+ private:
+  int destination_;
+  int tag_;
+};
+
+// True if the send is over and needs no request.
+[[gnu::always_inline]] inline bool send_at_once(const Buffer& buffer, int destination, int tag,
+                                                Communicator& comm, Mode mode) {
+  if (destination == proc_null) return true;
+  if (mode == Mode::buffered) {
+    send_buffered(buffer, destination, tag, comm);
+    return true;
+  }
+  return mode != Mode::synchronous && Port::of(comm).try_send(buffer, destination, tag);
+}
+
+[[gnu::noinline]] void send_and_wait(const Buffer& buffer, int destination, int tag, Port& port, Mode mode) {
+  SendRequest request(port, buffer, destination, tag, mode == Mode::synchronous);
+  port.engine().submit(request);
+  port.lane().wait_until([&] { return request.is_complete(); });
+  request.throw_if_failed();
+}
+
+}  // namespace
+
+void send(const Buffer& buffer, int destination, int tag, Communicator& comm, Mode mode) {
+  const Guard guard(comm.lane().mutex);
+  if (send_at_once(buffer, destination, tag, comm, mode)) return;
+  send_and_wait(buffer, destination, tag, Port::of(comm), mode);
+}
+
+Request& isend(const Buffer& buffer, int destination, int tag, Communicator& comm, Mode mode) {
+  const Guard guard(comm.lane().mutex);
+  if (send_at_once(buffer, destination, tag, comm, mode)) return FinishedRequest::sent();
+  Port& port = Port::of(comm);
+  auto& request = Request::create<SendRequest>(comm.lane(), port, buffer, destination, tag, mode == Mode::synchronous);
+  port.engine().submit(request);
+  return request.publish(&comm);
+}
+
+Request& send_init(const Buffer& buffer, int destination, int tag, Communicator& comm, Mode mode) {
+  Lane& lane = comm.lane();
+  const Guard guard(lane.mutex);
+  if (destination == proc_null) return Request::create<NullTransfer>(lane, lane).publish_persistent(&comm);
+  Port& port = Port::of(comm);
+  if (mode == Mode::buffered) {
+    return Request::create<PersistentBufferedSend>(lane, port, buffer, destination, tag).publish_persistent(&comm);
+  }
+  return Request::create<SendRequest>(lane, port, buffer, destination, tag, mode == Mode::synchronous)
+      .publish_persistent(&comm);
+}
+
+void receive(const Buffer& buffer, int source, int tag, Communicator& comm, Status& status) {
+  if (source == proc_null) {
+    status = {.source = proc_null};
+    return;
+  }
+  const Guard guard(comm.lane().mutex);
+  ReceiveRequest request(Port::of(comm), buffer, source, tag);
+  request.launch();
+  comm.lane().wait_until([&] { return request.is_complete(); });
+  status = request.status;
+  request.throw_if_failed();
+}
+
+Request& ireceive(const Buffer& buffer, int source, int tag, Communicator& comm) {
+  if (source == proc_null) return FinishedRequest::received_from_nobody();
+  const Guard guard(comm.lane().mutex);
+  auto& request = Request::create<ReceiveRequest>(comm.lane(), Port::of(comm), buffer, source, tag);
+  request.launch();
+  return request.publish(&comm);
+}
+
+Request& receive_init(const Buffer& buffer, int source, int tag, Communicator& comm) {
+  Lane& lane = comm.lane();
+  const Guard guard(lane.mutex);
+  if (source == proc_null) return Request::create<NullTransfer>(lane, lane).publish_persistent(&comm);
+  return Request::create<ReceiveRequest>(lane, Port::of(comm), buffer, source, tag).publish_persistent(&comm);
+}
+
+}  // namespace skua::p2p

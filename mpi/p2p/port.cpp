@@ -1,0 +1,37 @@
+#include "mpi/p2p/port.hpp"
+
+namespace skua::p2p {
+
+Port::Port(const Communicator& comm, Traffic traffic)
+    : engine_(Engine::of(comm.lane())),
+      context_(comm.context(traffic)),
+      matcher_(engine_.open(context_)),
+      peers_(traffic == Traffic::local_collective ? comm.group() : comm.remote_group()),
+      rank_(comm.rank()) {}
+
+Port& Port::open_user_port(Communicator& comm) {
+  comm.port = std::make_unique<Port>(comm, Traffic::user);
+  return of(comm);
+}
+
+void SendRequest::launch() {
+  if (!synchronous && Engine::try_send(peer, header, buffer)) return complete();
+  port.engine().submit(*this);
+}
+
+void SendRequest::withdraw() { port.engine().withdraw(*this); }
+
+void ReceiveRequest::withdraw() {
+  if (!std::exchange(is_posted, false)) return;
+  port.matcher().posted.erase(*this);
+  status.cancelled = true;
+  complete();
+}
+
+void ReceiveRequest::truncate() {
+  record(Error(ErrorClass::truncate, concat("the message from rank ", status.source, " has ", status.bytes,
+                                            " bytes, but the receive buffer holds ", buffer.bytes())));
+  status.bytes = buffer.bytes();
+}
+
+}  // namespace skua::p2p

@@ -1,0 +1,56 @@
+#pragma once
+
+#include "mpi/p2p/engine.hpp"
+
+namespace skua::p2p {
+
+// Where one kind of a communicator's traffic meets its lane's engine. Members need the lane's lock.
+class Port : public Extension {
+ public:
+  // Ranks name the remote group, or the local one for Traffic::local_collective.
+  Port(const Communicator& comm, Traffic traffic);
+  ~Port() override { engine_.close(context_); }
+
+  // The port of the program's own messages.
+  static Port& of(Communicator& comm) {
+    return comm.port ? static_cast<Port&>(*comm.port) : open_user_port(comm);
+  }
+
+  Lane& lane() const { return engine_.lane(); }
+  Engine& engine() const { return engine_; }
+  Matcher& matcher() const { return matcher_; }
+  const Group& peers() const { return *peers_; }
+  int rank() const { return rank_; }
+
+  Peer& peer(int rank) const { return engine_.peer(peers_->process(rank)); }
+  transport::Header header(int tag) const { return {context_, rank_, tag}; }
+
+  // If this returns false, the message needs a SendRequest.
+  bool try_send(const Buffer& buffer, int destination, int tag) const {
+    return Engine::try_send(peer(destination), header(tag), buffer);
+  }
+
+ private:
+  static Port& open_user_port(Communicator& comm);
+
+  Engine& engine_;
+  ContextId context_;
+  Matcher& matcher_;
+  Ref<const Group> peers_;
+  int rank_;
+};
+
+inline SendRequest::SendRequest(Port& port, const Buffer& buffer, int destination, int tag, bool synchronous)
+    : Transfer(port.lane(), port, buffer),
+      peer(port.peer(destination)),
+      header(port.header(tag)),
+      synchronous(synchronous) {}
+
+inline ReceiveRequest::ReceiveRequest(Port& port, const Buffer& buffer, int source, int tag)
+    : Transfer(port.lane(), port, buffer) {
+  selector = {source, tag};
+}
+
+inline void ReceiveRequest::launch() { port.engine().post(port.matcher(), *this); }
+
+}  // namespace skua::p2p

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstring>
+#include <span>
+
+#include "mpi/base/copy_bytes.hpp"
+#include "mpi/datatype/buffer.hpp"
+#include "transport/transport.hpp"
+
+// What the packets of point-to-point communication mean.
+//
+//   small         eager
+//   middle        eager_head, fragment, fragment, ...
+//   large, sync   offer; then the receiver copies the data itself and replies `received`,
+//                 or replies `clear_to_send` and gets stream_head, fragment, fragment, ...
+namespace skua::p2p {
+
+enum class Kind : transport::PacketKind {
+  // These are matched by their header.
+  eager,       // the whole message
+  eager_head,  // the message's size
+  offer,       // an Offer, followed by the data if that is small
+
+  stream_head,  // a Control
+  fragment,     // the next bytes of the message that the last head began
+
+  // These hold a Control, and may overtake the others.
+  received,
+  clear_to_send,
+  cancel,
+  cancelled,
+  pause_eager,  // the receiver has no room for more unexpected messages
+  resume_eager,
+};
+
+class SendRequest;
+class ReceiveRequest;
+
+// A pointer in a packet is followed only by the process that it came from.
+struct Offer {
+  SendRequest* send;
+  std::size_t bytes;
+  // The address is 0 unless the data is one run in host memory.
+  transport::RemoteMemory memory;
+};
+
+struct Control {
+  SendRequest* send = nullptr;
+  ReceiveRequest* receive = nullptr;
+  // The bytes to stream, or the context of the message to cancel.
+  std::uint64_t value = 0;
+};
+
+template <class T>
+T decode(std::span<const std::byte> payload) {
+  T value;
+  std::memcpy(&value, payload.data(), sizeof value);
+  return value;
+}
+
+// pack() and unpack() with the usual case inline.
+inline void pack_payload(const Buffer& from, std::size_t offset, std::span<std::byte> out) {
+  if (from.is_plain()) [[likely]] return copy_bytes(out.data(), Buffer::displace(from.data(), offset), out.size());
+  pack(from, offset, out);
+}
+inline void unpack_payload(const Buffer& to, std::size_t offset, std::span<const std::byte> in) {
+  if (to.is_plain()) [[likely]] return copy_bytes(Buffer::displace(to.data(), offset), in.data(), in.size());
+  unpack(to, offset, in);
+}
+
+}  // namespace skua::p2p

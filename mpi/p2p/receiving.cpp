@@ -1,0 +1,168 @@
+// The receiver's half of the protocols.
+//
+// A handler returns whether the transport should go on delivering. It says no once the program has what it
+// asked for: packets left in the transport cost nothing and hold the sender back, unlike unexpected messages.
+
+#include "mpi/p2p/engine.hpp"
+
+namespace skua::p2p {
+namespace {
+
+Selector selector_of(const transport::Header& header) { return {header.source, header.tag}; }
+
+ReceiveRequest* take_receive(Matcher& matcher, const transport::Header& header) {
+  ReceiveRequest* receive = matcher.posted.find_receive(selector_of(header));
+  if (receive != nullptr) matcher.posted.erase(*receive);
+  return receive;
+}
+
+}  // namespace
+
+bool Engine::receive(ProcessId from, const transport::Packet& packet) {
+  if (static_cast<Kind>(packet.kind) != Kind::eager) return on_protocol_packet(peer(from), packet);
+
+  Matcher& queues = matcher(packet.header.context);
+  if (ReceiveRequest* receive = take_receive(queues, packet.header)) {
+    receive->accept(selector_of(packet.header), packet.payload.size());
+    receive->write(0, packet.payload);
+    receive->complete();
+    return !queues.posted.empty();
+  }
+  Message& message = keep(queues, peer(from), packet.header, packet.payload.size());
+  copy_bytes(message.payload().data(), packet.payload.data(), packet.payload.size());
+  return true;
+}
+
+[[gnu::noinline]] bool Engine::on_protocol_packet(Peer& peer, const transport::Packet& packet) {
+  const auto kind = static_cast<Kind>(packet.kind);
+  if (kind == Kind::fragment) return on_fragment(peer, packet.payload);
+  if (kind == Kind::eager_head) return on_eager_head(peer, packet);
+  if (kind == Kind::offer) return on_offer(peer, packet);
+
+  const auto control = decode<Control>(packet.payload);
+  switch (kind) {
+    case Kind::stream_head: peer.incoming = {control.receive, nullptr, 0, control.value}; return true;
+    case Kind::cancel: on_cancel(peer, control); return true;
+    case Kind::pause_eager:
+    case Kind::resume_eager:
+      peer.has_paused_us = kind == Kind::pause_eager;
+      peer.allowance = -1;
+      return true;
+    default: on_reply(peer, kind, control); return false;
+  }
+}
+
+bool Engine::on_eager_head(Peer& peer, const transport::Packet& packet) {
+  const auto bytes = decode<std::size_t>(packet.payload);
+  Matcher& queues = matcher(packet.header.context);
+  if (ReceiveRequest* receive = take_receive(queues, packet.header)) {
+    receive->accept(selector_of(packet.header), bytes);
+    peer.incoming = {receive, nullptr, 0, bytes};
+  } else {
+    peer.incoming = {nullptr, &keep(queues, peer, packet.header, bytes), 0, bytes};
+  }
+  return true;
+}
+
+bool Engine::on_fragment(Peer& peer, std::span<const std::byte> payload) {
+  auto& [receive, message, arrived, bytes] = peer.incoming;
+  if (receive != nullptr) {
+    receive->write(arrived, payload);
+  } else {
+    std::memcpy(message->payload().data() + arrived, payload.data(), payload.size());
+  }
+  arrived += payload.size();
+  if (arrived < bytes) return true;
+  if (receive != nullptr) receive->complete();
+  peer.incoming = {};
+  return false;
+}
+
+bool Engine::on_offer(Peer& peer, const transport::Packet& packet) {
+  Matcher& queues = matcher(packet.header.context);
+  if (ReceiveRequest* receive = take_receive(queues, packet.header)) {
+    take_offer(peer, selector_of(packet.header), packet.payload, *receive);
+    return !queues.posted.empty();
+  }
+  Message& message = keep(queues, peer, packet.header, packet.payload.size());
+  message.is_offer = 1;
+  std::memcpy(message.payload().data(), packet.payload.data(), packet.payload.size());
+  return true;
+}
+
+void Engine::take_offer(Peer& peer, const Selector& selector, std::span<const std::byte> payload,
+                        ReceiveRequest& receive) {
+  const auto offer = decode<Offer>(payload);
+  const std::span<const std::byte> data = payload.subspan(sizeof offer);
+  receive.accept(selector, offer.bytes);
+  const std::size_t wanted = receive.status.bytes;
+  if (wanted <= data.size()) {
+    receive.write(0, data);
+  } else if (offer.memory.address == 0 || !receive.buffer.is_plain() ||
+             !connect(peer).get(offer.memory, {receive.buffer.data(), wanted})) {
+    return send_control(peer, Kind::clear_to_send, {offer.send, &receive, wanted});
+  }
+  send_control(peer, Kind::received, {offer.send});
+  receive.complete();
+}
+
+// If the offer has been matched, its reply is on the way and the send is not cancelled.
+void Engine::on_cancel(Peer& peer, const Control& control) {
+  const auto found = matchers_.find(control.value);
+  if (found == matchers_.end()) return;
+  MatchQueue<Message>& unexpected = found->second.unexpected;
+  for (Message* message = unexpected.first(); message != nullptr; message = message->next) {
+    if (message->is_offer && message->from == peer.id && decode<Offer>(message->payload()).send == control.send) {
+      unexpected.erase(*message);
+      discard(*message);
+      return send_control(peer, Kind::cancelled, control);
+    }
+  }
+}
+
+void Engine::hand_over(Message& message, ReceiveRequest& receive) {
+  Peer& sender = peer(message.from);
+  if (message.is_offer) {
+    take_offer(sender, message.selector, message.payload(), receive);
+  } else if (sender.incoming.message == &message) {
+    receive.accept(message.selector, message.payload_bytes);
+    receive.write(0, message.payload().first(sender.incoming.arrived));
+    sender.incoming.message = nullptr;
+    sender.incoming.receive = &receive;
+  } else {
+    receive.accept(message.selector, message.payload_bytes);
+    receive.write(0, message.payload());
+    receive.complete();
+  }
+  discard(message);
+}
+
+// Past the limit, senders are told to offer their messages, which keeps the data and the waiting with them.
+Message& Engine::keep(Matcher& matcher, Peer& peer, const transport::Header& header, std::size_t payload_bytes) {
+  auto& message = *new (lane_.pool.allocate(sizeof(Message) + payload_bytes)) Message;
+  message.selector = selector_of(header);
+  message.from = peer.id;
+  message.payload_bytes = payload_bytes;
+  message.is_offer = 0;
+  matcher.unexpected.push(message);
+
+  unexpected_bytes_ += round_up(message.footprint(), Pool::granule);
+  if (unexpected_bytes_ > unexpected_limit_ && !peer.is_paused) [[unlikely]] {
+    peer.is_paused = true;
+    paused_.push_back(&peer);
+    send_control(peer, Kind::pause_eager);
+  }
+  return message;
+}
+
+void Engine::discard(Message& message) {
+  unexpected_bytes_ -= round_up(message.footprint(), Pool::granule);
+  lane_.pool.release(&message, message.footprint());
+  if (paused_.empty() || unexpected_bytes_ > unexpected_limit_ / 2) [[likely]] return;
+  for (Peer* peer : std::exchange(paused_, {})) {
+    peer->is_paused = false;
+    send_control(*peer, Kind::resume_eager);
+  }
+}
+
+}  // namespace skua::p2p

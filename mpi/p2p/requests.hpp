@@ -1,0 +1,108 @@
+#pragma once
+
+#include "mpi/core/request.hpp"
+#include "mpi/p2p/match_queue.hpp"
+#include "mpi/p2p/protocol.hpp"
+
+namespace skua::p2p {
+
+class Port;
+struct Peer;
+
+// What sends and receives have in common.
+class Transfer : public Request {
+ public:
+  Port& port;
+  const Buffer buffer;
+  // For Transfers, which keeps a list of its own.
+  Transfer* next_in_batch = nullptr;
+
+ protected:
+  Transfer(Lane& lane, Port& port, const Buffer& buffer)
+      : Request(lane), port(port), buffer(buffer), type_(buffer.type) {}
+
+ private:
+  Ref<const Datatype> type_;
+};
+
+// A send that could not be done on the spot.
+class SendRequest : public Transfer, public Linked<SendRequest> {
+ public:
+  // What the send has to do next.
+  enum class Stage : std::uint8_t { announce, await_reply, begin_stream, send_fragments };
+
+  SendRequest(Port& port, const Buffer& buffer, int destination, int tag, bool synchronous = false);
+
+  void launch() override;
+  void withdraw() override;
+
+  // Packs part of the data. A failure is recorded, because the receiver must still get its packets.
+  void read(std::size_t offset, std::span<std::byte> out) {
+    try {
+      pack_payload(buffer, offset, out);
+    } catch (const Error& error) {
+      record(error);
+    }
+  }
+
+  Peer& peer;
+  const transport::Header header;
+  const bool synchronous;
+  Stage stage = Stage::announce;
+  // While fragments are sent.
+  std::size_t sent = 0;
+  std::size_t wanted = 0;
+  ReceiveRequest* receive = nullptr;  // in the receiver
+};
+
+class ReceiveRequest final : public Transfer, public Queued<ReceiveRequest> {
+ public:
+  ReceiveRequest(Port& port, const Buffer& buffer, int source, int tag);
+
+  void withdraw() override;
+  void launch() override;
+
+  // Matches the request to a message. status.bytes becomes what fits.
+  void accept(const Selector& message, std::size_t bytes) {
+    is_posted = false;
+    status = {message.source, message.tag, bytes};
+    if (bytes > buffer.bytes()) [[unlikely]] truncate();
+  }
+
+  // Unpacks part of the message, leaving out what does not fit.
+  void write(std::size_t offset, std::span<const std::byte> in) {
+    if (offset >= status.bytes) return;
+    try {
+      unpack_payload(buffer, offset, in.first(std::min(in.size(), status.bytes - offset)));
+    } catch (const Error& error) {
+      record(error);
+    }
+  }
+
+  bool is_posted = false;
+
+ private:
+  void truncate();
+};
+
+// A message that arrived before its receive. Its data, or its Offer, follows it in memory.
+struct Message : Queued<Message> {
+  ProcessId from;
+  std::uint32_t payload_bytes : 31;
+  std::uint32_t is_offer : 1;
+
+  std::span<std::byte> payload() { return {reinterpret_cast<std::byte*>(this + 1), payload_bytes}; }
+  std::size_t footprint() const { return sizeof(Message) + payload_bytes; }
+  Status status() {
+    return {selector.source, selector.tag, is_offer ? decode<Offer>(payload()).bytes : payload_bytes};
+  }
+};
+
+// The two queues of one context.
+struct Matcher {
+  MatchQueue<ReceiveRequest> posted;
+  MatchQueue<Message> unexpected;
+  bool has_port = false;
+};
+
+}  // namespace skua::p2p

@@ -1,0 +1,163 @@
+// The sender's half of the protocols.
+
+#include <algorithm>
+
+#include "mpi/p2p/engine.hpp"
+
+namespace skua::p2p {
+namespace {
+
+using Stage = SendRequest::Stage;
+
+// Longer messages go in pieces, so that the receiver copies one out while the sender copies the next in.
+constexpr std::size_t single_packet_limit = 4 * KiB;
+constexpr std::size_t inline_offer_limit = 1 * KiB;
+constexpr std::int64_t full_allowance = 256 * KiB;
+
+std::size_t fragment_bytes(const SendRequest& send) {
+  const std::size_t limit = send.peer.endpoint->payload_limit();
+  // A copy from a device costs microseconds whatever its size.
+  if (send.buffer.device != nullptr) return limit;
+  return std::min(std::clamp(round_up(send.wanted / 8, KiB), single_packet_limit, 32 * KiB), limit);
+}
+
+// Sends a packet of `value` and then the first `data_bytes` of the send's data. False if there is no room.
+template <class Value>
+bool put(Peer& peer, Kind kind, const transport::Header& header, const Value& value,
+         SendRequest* send = nullptr, std::size_t data_bytes = 0) {
+  std::byte* payload = peer.endpoint->reserve(sizeof value + data_bytes);
+  if (payload == nullptr) return false;
+  std::memcpy(payload, &value, sizeof value);
+  if (data_bytes != 0) send->read(0, {payload + sizeof value, data_bytes});
+  peer.endpoint->commit(static_cast<transport::PacketKind>(kind), header, sizeof value + data_bytes);
+  return true;
+}
+
+bool put_data(SendRequest& send, Kind kind, std::size_t bytes) {
+  std::byte* payload = send.peer.endpoint->reserve(bytes);
+  if (payload == nullptr) return false;
+  send.read(send.sent, {payload, bytes});
+  send.peer.endpoint->commit(static_cast<transport::PacketKind>(kind), send.header, bytes);
+  send.sent += bytes;
+  return true;
+}
+
+bool put_offer(SendRequest& send) {
+  Peer& peer = send.peer;
+  Offer offer{&send, send.buffer.bytes()};
+  const bool with_data = offer.bytes <= inline_offer_limit && !peer.has_paused_us;
+  if (!with_data && send.buffer.is_plain()) offer.memory = peer.endpoint->expose(send.buffer.data(), offer.bytes);
+  return put(peer, Kind::offer, send.header, offer, &send, with_data ? offer.bytes : 0);
+}
+
+}  // namespace
+
+transport::Endpoint& Engine::connect(Peer& peer) {
+  if (!peer.endpoint) {
+    peer.endpoint = transport_->connect(peer.id);
+    peer.packet_limit = std::min({single_packet_limit, eager_limit_, peer.endpoint->payload_limit()});
+  }
+  return *peer.endpoint;
+}
+
+void Engine::submit(SendRequest& send) {
+  Peer& peer = send.peer;
+  connect(peer);
+  if (!peer_allows(peer, std::min(send.buffer.bytes(), eager_limit_))) {
+    poll();
+    if (!peer.is_stalled && !peer.has_paused_us) peer.allowance = full_allowance;
+  }
+  send.stage = Stage::announce;
+  peer.backlog.push_back(send);
+  send_or_stall(peer);
+}
+
+void Engine::withdraw(SendRequest& send) {
+  if (send.stage == Stage::announce) {
+    send.peer.backlog.erase(send);
+    send.status.cancelled = true;
+    send.complete();
+  } else if (send.stage == Stage::await_reply) {
+    send_control(send.peer, Kind::cancel, {&send, nullptr, send.header.context});
+  }
+}
+
+void Engine::send_control(Peer& peer, Kind kind, const Control& control) {
+  connect(peer);
+  if (peer.controls.empty() && put(peer, kind, {}, control)) return;
+  peer.controls.emplace_back(kind, control);
+  send_or_stall(peer);
+}
+
+void Engine::send_or_stall(Peer& peer) {
+  if (peer.is_stalled) return;
+  send_waiting(peer);
+  if (peer.controls.empty() && peer.backlog.empty()) return;
+  peer.is_stalled = true;
+  peer.allowance = -1;
+  stalled_.push_back(&peer);
+}
+
+// True if anything was sent.
+bool Engine::send_waiting(Peer& peer) {
+  auto unsent = peer.controls.begin();
+  while (unsent != peer.controls.end() && put(peer, unsent->first, {}, unsent->second)) ++unsent;
+  bool moved = unsent != peer.controls.begin();
+  peer.controls.erase(peer.controls.begin(), unsent);
+
+  while (peer.controls.empty() && !peer.backlog.empty()) {
+    SendRequest& send = *peer.backlog.first();
+    const std::size_t sent_before = send.sent;
+    if (!advance(send)) return moved || send.sent != sent_before;
+    moved = true;
+    peer.backlog.erase(send);
+    if (send.stage != Stage::await_reply) send.complete();
+  }
+  return moved;
+}
+
+// Sends what there is room for. True if the send has nothing more to send for now.
+bool Engine::advance(SendRequest& send) {
+  if (send.stage == Stage::announce && !announce(send)) return false;
+  if (send.stage == Stage::await_reply) return true;
+  if (send.stage == Stage::begin_stream) {
+    if (!put(send.peer, Kind::stream_head, {}, Control{nullptr, send.receive, send.wanted})) return false;
+    send.stage = Stage::send_fragments;
+  }
+  for (const std::size_t step = fragment_bytes(send); send.sent < send.wanted;) {
+    if (!put_data(send, Kind::fragment, std::min(step, send.wanted - send.sent))) return false;
+  }
+  return true;
+}
+
+// Chooses the protocol and sends its first packet.
+bool Engine::announce(SendRequest& send) {
+  Peer& peer = send.peer;
+  const std::size_t bytes = send.buffer.bytes();
+  send.sent = 0;
+  send.wanted = bytes;
+  if (send.synchronous || peer.has_paused_us || bytes > eager_limit_) {
+    if (!put_offer(send)) return false;
+    send.stage = Stage::await_reply;
+    return true;
+  }
+  const bool announced = bytes <= peer.packet_limit ? put_data(send, Kind::eager, bytes)
+                                                    : put(peer, Kind::eager_head, send.header, bytes);
+  if (announced) send.stage = Stage::send_fragments;
+  return announced;
+}
+
+void Engine::on_reply(Peer& peer, Kind kind, const Control& control) {
+  SendRequest& send = *control.send;
+  if (kind != Kind::clear_to_send) {
+    send.status.cancelled = kind == Kind::cancelled;
+    return send.complete();
+  }
+  send.stage = Stage::begin_stream;
+  send.receive = control.receive;
+  send.wanted = control.value;
+  peer.backlog.push_back(send);
+  send_or_stall(peer);
+}
+
+}  // namespace skua::p2p

@@ -1,0 +1,35 @@
+#include "mpi/p2p/transfers.hpp"
+
+namespace skua::p2p {
+
+void Transfers::send(const Buffer& buffer, int destination) {
+  if (port_.try_send(buffer, destination, tag_)) return;
+  auto& request = Request::create<SendRequest>(port_.lane(), port_, buffer, destination, tag_);
+  port_.engine().submit(request);
+  add(request);
+}
+
+void Transfers::receive(const Buffer& buffer, int source) {
+  auto& request = Request::create<ReceiveRequest>(port_.lane(), port_, buffer, source, tag_);
+  request.launch();
+  add(request);
+}
+
+bool Transfers::reap() {
+  while (pending_ != nullptr && pending_->is_complete()) {
+    Transfer& transfer = *std::exchange(pending_, pending_->next_in_batch);
+    if (const Error* error = transfer.error()) schedule_.defer(*error);
+    transfer.abandon();
+  }
+  return pending_ == nullptr;
+}
+
+// An exception is unwinding the task, and its scratch memory with it, so no transfer may outlive this.
+void Transfers::give_up() {
+  for (Transfer* transfer = pending_; transfer != nullptr; transfer = transfer->next_in_batch) {
+    if (!transfer->is_complete()) transfer->withdraw();
+  }
+  while (!reap()) port_.engine().poll();
+}
+
+}  // namespace skua::p2p

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "mpi/core/task.hpp"
+#include "mpi/p2p/port.hpp"
+
+namespace skua::p2p {
+
+// The sends and receives of one step of a Task. `co_await transfers.done()` waits for those begun so far.
+// One that fails is deferred to the schedule, so that the task still serves the other ranks.
+class Transfers {
+ public:
+  Transfers(Schedule& schedule, Port& port, int tag) : schedule_(schedule), port_(port), tag_(tag) {}
+  Transfers(const Transfers&) = delete;
+  Transfers& operator=(const Transfers&) = delete;
+  ~Transfers() {
+    if (pending_ != nullptr) [[unlikely]] give_up();
+  }
+
+  void send(const Buffer& buffer, int destination);
+  void receive(const Buffer& buffer, int source);
+
+  auto done() {
+    return schedule_.until([this] { return pending_ == nullptr || (pending_->is_complete() && reap()); });
+  }
+
+ private:
+  void add(Transfer& transfer) { transfer.next_in_batch = std::exchange(pending_, &transfer); }
+  bool reap();
+  void give_up();
+
+  Schedule& schedule_;
+  Port& port_;
+  int tag_;
+  Transfer* pending_ = nullptr;
+};
+
+}  // namespace skua::p2p

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+
+#include "transport/processes.hpp"
+#include "transport/shm/joint_copy.hpp"
+#include "transport/transport.hpp"
+
+namespace skua::transport::shm {
+
+// One packet in one cache line, so that a small message costs a single miss.
+struct alignas(cache_line) Cell {
+  static constexpr std::size_t capacity = 40;
+
+  // The packet's number, counted from 1. It is written last.
+  std::atomic<std::uint32_t> stamp;
+  std::uint32_t kind : 8;
+  std::uint32_t bytes : 24;
+  Header header;
+  std::array<std::byte, capacity> payload;
+};
+static_assert(sizeof(Cell) == cache_line);
+
+// The shared memory that carries packets one way between two processes: a ring of cells, followed by a ring
+// of bytes for the payloads that do not fit a cell. The sender allocates it on first use.
+struct Channel {
+  static constexpr std::uint32_t cell_count = 256;
+  // The transport's own packet, which holds a JointCopy::Invitation.
+  static constexpr PacketKind invitation = 0xff;
+  // Fields with different writers lie two lines apart, because CPUs fetch lines in pairs.
+  static constexpr std::size_t apart = 2 * cache_line;
+
+  // Written once, by the sender.
+  Card sender;
+  std::size_t bulk_bytes;  // a power of 2
+
+  // Written by the receiver, now and then.
+  alignas(apart) std::atomic<std::uint32_t> cells_consumed;
+  std::atomic<std::uint64_t> bulk_consumed;
+
+  // Written by the receiver, seldom. While it does not watch a channel, each packet rings its doorbell.
+  alignas(apart) std::atomic<bool> attached;
+  std::atomic<bool> watched;
+
+  // For the sender's get() from the receiver.
+  alignas(apart) JointCopy joint_copy;
+
+  alignas(apart) std::array<Cell, cell_count> cells;
+
+  Cell& cell(std::uint32_t packets_before) { return cells[packets_before % cell_count]; }
+  std::byte* bulk() { return reinterpret_cast<std::byte*>(this + 1); }
+};
+
+// A place in the ring of bytes. Both ends advance theirs alike, so packets carry no position.
+class BulkCursor {
+ public:
+  explicit BulkCursor(Channel& channel) : ring_(channel.bulk()), capacity_(channel.bulk_bytes) {}
+
+  std::size_t capacity() const { return capacity_; }
+  // Counts all bytes so far, padding included.
+  std::uint64_t position() const { return position_; }
+  std::uint64_t position_after(std::size_t bytes) const { return start(bytes) + round_up(bytes, cache_line); }
+  std::byte* payload(std::size_t bytes) const { return ring_ + (start(bytes) & (capacity_ - 1)); }
+  void advance(std::size_t bytes) { position_ = position_after(bytes); }
+
+ private:
+  // A payload never wraps around.
+  std::uint64_t start(std::size_t bytes) const {
+    const std::size_t room = capacity_ - (position_ & (capacity_ - 1));
+    return bytes <= room ? position_ : position_ + room;
+  }
+
+  std::byte* ring_;
+  std::size_t capacity_;
+  std::uint64_t position_ = 0;
+};
+
+}  // namespace skua::transport::shm

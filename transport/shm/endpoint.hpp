@@ -1,0 +1,37 @@
+#pragma once
+
+#include "transport/shm/channel.hpp"
+#include "transport/shm/heap.hpp"
+
+namespace skua::transport::shm {
+
+// The sending end of a channel.
+class ShmEndpoint final : public Endpoint {
+ public:
+  ShmEndpoint(Neighbour& receiver, int lane);
+
+  std::size_t payload_limit() const override { return bulk_.capacity() / 4; }
+  std::byte* reserve(std::size_t bytes) override;
+  void commit(PacketKind kind, const Header& header, std::size_t bytes) override;
+  RemoteMemory expose(const std::byte* memory, std::size_t bytes) override;
+  bool get(const RemoteMemory& from, std::span<std::byte> to) override;
+  bool is_flushed() const override;
+
+ private:
+  ShmEndpoint(Neighbour& receiver, Mailbox& mailbox, int lane, const Heap::Block& block);
+
+  bool has_room(std::size_t bytes) const;
+
+  Channel& channel_;
+  std::uint32_t cells_sent_ = 0;
+  BulkCursor bulk_;
+  // What the receiver had consumed when last asked. It is asked only when the rings look full.
+  std::uint32_t cells_consumed_ = 0;
+  std::uint64_t bulk_consumed_ = 0;
+  Alarm& alarm_;
+  Doorbell& doorbell_;
+  int slot_;
+  Neighbour& receiver_;
+};
+
+}  // namespace skua::transport::shm

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstring>
+
+#include "transport/shm/channel.hpp"
+
+namespace skua::transport::shm {
+
+// The receiving end of a channel.
+class Inbound {
+ public:
+  Inbound(const SegmentAddress& address, int slot)
+      : mapping_(address),
+        channel_(*reinterpret_cast<Channel*>(mapping_.data())),
+        bulk_(channel_),
+        slot_(slot),
+        sender_(meet(channel_.sender)),
+        neighbour_(process(sender_).neighbour()),
+        sender_alarm_(neighbour_.mailbox().alarm) {
+    channel_.attached = true;
+    sender_alarm_.wake();
+  }
+
+  int slot() const { return slot_; }
+  bool is_watched() const { return channel_.watched.load(std::memory_order_relaxed); }
+  void set_watched(bool watched) { channel_.watched = watched; }
+
+  bool has_packet() const {
+    return channel_.cell(cells_consumed_).stamp.load(std::memory_order_acquire) == cells_consumed_ + 1;
+  }
+
+  // True if there was a packet.
+  bool drain(Receiver& receiver) {
+    if (!has_packet()) return false;
+    for (std::uint32_t count = 1; deliver(receiver) && count < Channel::cell_count && has_packet();) ++count;
+    return true;
+  }
+
+ private:
+  bool deliver(Receiver& receiver) {
+    const Cell& cell = channel_.cell(cells_consumed_);
+    const std::size_t bytes = cell.bytes;
+    const bool in_cell = bytes <= Cell::capacity;
+    const Packet packet{static_cast<PacketKind>(cell.kind), cell.header,
+                        {in_cell ? cell.payload.data() : bulk_.payload(bytes), bytes}};
+    const bool go_on = packet.kind == Channel::invitation ? help(packet) : receiver.receive(sender_, packet);
+    ++cells_consumed_;
+    if (!in_cell) bulk_.advance(bytes);
+    return_credit();
+    return go_on;
+  }
+
+  [[gnu::noinline]] bool help(const Packet& packet) {
+    JointCopy::Invitation invitation{};
+    std::memcpy(&invitation, packet.payload.data(), sizeof invitation);
+    channel_.joint_copy.push(invitation, neighbour_);
+    return true;
+  }
+
+  // An eighth of a ring at a time, so that a sender that waits for room does not steal the line every time.
+  void return_credit() {
+    const bool cells_due = cells_consumed_ % (Channel::cell_count / 8) == 0;
+    if (!cells_due && bulk_.position() - bulk_returned_ < bulk_.capacity() / 8) return;
+    bulk_returned_ = bulk_.position();
+    channel_.cells_consumed.store(cells_consumed_, std::memory_order_release);
+    channel_.bulk_consumed.store(bulk_returned_, std::memory_order_release);
+    sender_alarm_.wake();
+  }
+
+  Mapping mapping_;
+  Channel& channel_;
+  std::uint32_t cells_consumed_ = 0;
+  BulkCursor bulk_;
+  std::uint64_t bulk_returned_ = 0;
+  int slot_;
+  ProcessId sender_;
+  Neighbour& neighbour_;
+  Alarm& sender_alarm_;
+};
+
+}  // namespace skua::transport::shm

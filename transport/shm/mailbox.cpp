@@ -1,0 +1,32 @@
+#include "transport/shm/mailbox.hpp"
+
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <climits>
+#include <ctime>
+
+#include "mpi/base/error.hpp"
+
+namespace skua::transport::shm {
+
+void Alarm::sleep(std::uint32_t armed_word) {
+  const timespec millisecond{0, 1'000'000};
+  syscall(SYS_futex, &word_, FUTEX_WAIT, armed_word, &millisecond);
+}
+
+void Alarm::wake_sleepers() {
+  // Counting up disarms, and tells a thread on its way to sleep that it has been woken.
+  std::uint32_t word = word_.load() | armed;
+  if (word_.compare_exchange_strong(word, word + 1)) syscall(SYS_futex, &word_, FUTEX_WAKE, INT_MAX);
+}
+
+int Doorbell::announce(const SegmentAddress& channel) {
+  const int slot = announced_++;
+  if (slot >= capacity) fail(ErrorClass::other, "more than ", capacity, " processes on this node send to one");
+  channels_[slot] = channel;
+  return slot;
+}
+
+}  // namespace skua::transport::shm

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <memory>
+
+#include "mpi/base/threading.hpp"
+#include "transport/shm/mailbox.hpp"
+#include "transport/shm/segment.hpp"
+#include "transport/transport.hpp"
+
+namespace skua::transport::shm {
+
+// How to reach a process from its own node. It travels as bytes.
+struct Contact {
+  SegmentAddress mailbox;
+  // A random number and where its owner keeps it. Reading it proves that cross-memory attach works, and
+  // reaches the right process.
+  std::uint64_t token;
+  std::uint64_t token_address;
+
+  // Sets up this process's mailbox.
+  static Contact create(int lanes);
+};
+
+// A process on this node, which may be this one. Any thread may use it.
+class Neighbour {
+ public:
+  explicit Neighbour(const Contact& contact) : contact_(contact) {}
+
+  Mailbox& mailbox();
+  bool is_alive() const;
+
+  // Where the memory can be touched from this process, for as long as the result is held. Null unless it
+  // lies in the neighbour's shared heap.
+  std::shared_ptr<std::byte> map(const RemoteMemory& memory);
+
+  // These copy `bytes` at `offset` into the remote memory, through a mapping or by cross-memory attach.
+  // False if neither is possible.
+  bool read(const RemoteMemory& from, std::size_t offset, std::byte* to, std::size_t bytes);
+  bool write(const RemoteMemory& to, std::size_t offset, const std::byte* from, std::size_t bytes);
+  bool allows_cross_memory();
+
+ private:
+  enum class Direction { read, write };
+  enum class Permission { unknown, granted, denied };
+
+  bool is_this_process() const;
+  bool copy(Direction direction, const RemoteMemory& remote, std::size_t offset, std::byte* local,
+            std::size_t bytes);
+  bool cross_memory_copy(Direction direction, std::uint64_t remote, std::byte* local, std::size_t bytes);
+
+  Contact contact_;
+  std::atomic<Permission> cross_memory_ = Permission::unknown;
+  OptionalMutex mutex_;
+  Mapping mailbox_;
+  std::map<std::uint64_t, std::shared_ptr<Mapping>> blocks_;  // by offset in the neighbour's heap
+};
+
+}  // namespace skua::transport::shm

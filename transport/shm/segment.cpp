@@ -1,0 +1,101 @@
+#include "transport/shm/segment.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "mpi/base/error.hpp"
+#include "mpi/base/units.hpp"
+
+namespace skua::transport::shm {
+namespace {
+
+std::uint64_t inode_of(int descriptor) {
+  struct stat status {};
+  return fstat(descriptor, &status) == 0 ? status.st_ino : 0;
+}
+
+// Private memory to map over. Unlike shared memory it can be aligned, and the kernel refuses absurd sizes.
+Mapping claim_addresses(std::size_t bytes, std::size_t alignment) {
+  void* claimed = mmap(nullptr, bytes + alignment, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (claimed == MAP_FAILED) fail(ErrorClass::no_mem, "cannot allocate ", bytes, " bytes");
+  auto* start = static_cast<std::byte*>(claimed);
+  const auto number = reinterpret_cast<std::uintptr_t>(start);
+  const std::size_t skipped = round_up(number, alignment) - number;
+  if (skipped != 0) munmap(start, skipped);
+  munmap(start + skipped + bytes, alignment - skipped);
+  return {start + skipped, bytes};
+}
+
+// Growing a file past the limit would raise SIGXFSZ.
+void check_file_size_limit(std::uint64_t size) {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY && size > limit.rlim_cur) {
+    fail(ErrorClass::no_mem, "shared memory of ", size, " bytes exceeds the file size limit (ulimit -f) of ",
+         limit.rlim_cur, " bytes");
+  }
+}
+
+}  // namespace
+
+Mapping::Mapping(const SegmentAddress& address) : bytes_(address.bytes) {
+  const std::string path = concat("/proc/", address.pid, "/fd/", address.descriptor);
+  // The path is looked at before it is opened, because in another PID namespace it names something else.
+  struct stat status {};
+  const bool is_other_file = stat(path.c_str(), &status) == 0 && status.st_ino != address.inode;
+  if (is_other_file) {
+    fail(ErrorClass::other, "process ", address.pid, " does not hold the shared memory it offered; the ranks of ",
+         "a node must share a PID namespace");
+  }
+  const int descriptor = ::open(path.c_str(), O_RDWR | O_CLOEXEC);
+  if (descriptor < 0) fail_system(concat("cannot open the shared memory of process ", address.pid));
+  void* data = mmap(nullptr, bytes_, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, address.offset);
+  const int cause = errno;
+  close(descriptor);
+  errno = cause;
+  if (data == MAP_FAILED) fail_system(concat("cannot map the shared memory of process ", address.pid));
+  data_ = static_cast<std::byte*>(data);
+}
+
+Mapping::~Mapping() {
+  if (data_ != nullptr) munmap(data_, bytes_);
+}
+
+SharedFile::SharedFile() {
+  const int descriptor = memfd_create("skua", MFD_CLOEXEC);
+  if (descriptor < 0) fail_system("cannot create shared memory");
+  whole_ = {getpid(), descriptor, inode_of(descriptor)};
+}
+
+SharedFile::~SharedFile() { close(whole_.descriptor); }
+
+Segment SharedFile::append(std::size_t bytes, Backing backing, std::size_t alignment) {
+  const auto page = static_cast<std::size_t>(getpagesize());
+  SegmentAddress address = whole_;
+  address.offset = whole_.bytes;
+  address.bytes = round_up(bytes, page);
+  Mapping mapping = claim_addresses(address.bytes, std::max(alignment, page));
+
+  const std::uint64_t end = address.offset + address.bytes;
+  check_file_size_limit(end);
+  const bool grown = backing == Backing::reserved
+                         ? TEMP_FAILURE_RETRY(fallocate(address.descriptor, 0, address.offset, address.bytes)) == 0
+                         : ftruncate(address.descriptor, end) == 0;
+  if (!grown || mmap(mapping.data(), address.bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
+                     address.descriptor, address.offset) == MAP_FAILED) {
+    fail_system(concat("cannot allocate ", bytes, " bytes of shared memory"));
+  }
+  whole_.bytes = end;
+  return {std::move(mapping), address};
+}
+
+void SharedFile::discard(const SegmentAddress& address) const {
+  fallocate(whole_.descriptor, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, address.offset, address.bytes);
+}
+
+}  // namespace skua::transport::shm

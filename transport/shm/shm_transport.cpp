@@ -1,0 +1,68 @@
+#include <vector>
+
+#include "transport/shm/endpoint.hpp"
+#include "transport/shm/inbound.hpp"
+
+namespace skua::transport {
+namespace shm {
+namespace {
+
+// Polls the channels of the latest senders. The others ring the doorbell, so a poll costs the same for any
+// number of ranks.
+class ShmTransport final : public Transport {
+ public:
+  explicit ShmTransport(int lane) : lane_(lane), doorbell_(this_process().neighbour().mailbox().doorbell(lane)) {}
+
+  std::unique_ptr<Endpoint> connect(ProcessId id) override {
+    return std::make_unique<ShmEndpoint>(process(id).neighbour(), lane_);
+  }
+
+  bool poll(Receiver& receiver) override {
+    if (doorbell_.has_rung()) [[unlikely]] doorbell_.answer([&](int slot) { watch(channel_in(slot)); });
+    if (by_slot_.size() > watch_limit) [[unlikely]] patrol();
+    bool moved = false;
+    for (Inbound* channel : watched_) moved |= channel->drain(receiver);
+    return moved;
+  }
+
+ private:
+  static constexpr std::size_t watch_limit = 16;
+
+  Inbound& channel_in(std::size_t slot) {
+    if (slot >= by_slot_.size()) by_slot_.resize(slot + 1);
+    if (!by_slot_[slot]) by_slot_[slot] = std::make_unique<Inbound>(doorbell_.channel(slot), slot);
+    return *by_slot_[slot];
+  }
+
+  [[gnu::noinline]] void watch(Inbound& channel) {
+    if (channel.is_watched()) return;
+    if (watched_.size() < watch_limit) {
+      watched_.push_back(&channel);
+    } else if (Inbound*& place = watched_[evictions_++ % watch_limit]; place->has_packet()) {
+      return doorbell_.ring(channel.slot());  // it gets its turn once this one is drained
+    } else {
+      std::exchange(place, &channel)->set_watched(false);
+    }
+    channel.set_watched(true);
+  }
+
+  // Senders read `watched` without a fence, so a packet may slip in unannounced as a channel is evicted.
+  void patrol() {
+    Inbound* channel = by_slot_[patrols_++ % by_slot_.size()].get();
+    if (channel != nullptr && channel->has_packet()) watch(*channel);
+  }
+
+  int lane_;
+  Doorbell& doorbell_;
+  std::vector<Inbound*> watched_;
+  std::vector<std::unique_ptr<Inbound>> by_slot_;
+  std::size_t evictions_ = 0;
+  std::size_t patrols_ = 0;
+};
+
+}  // namespace
+}  // namespace shm
+
+std::unique_ptr<Transport> open(int lane) { return std::make_unique<shm::ShmTransport>(lane); }
+
+}  // namespace skua::transport

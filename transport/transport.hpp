@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "mpi/base/process_id.hpp"
+
+// How bytes reach another process: reliably and, between two processes on one lane, in order.
+// A transport knows nothing of matching. The lane's lock is held for every call.
+namespace skua::transport {
+
+// The part of a packet that the layer above defines.
+struct Header {
+  std::uint64_t context;
+  std::int32_t source;
+  std::int32_t tag;
+};
+
+using PacketKind = std::uint8_t;
+
+struct Packet {
+  PacketKind kind;
+  Header header;
+  // Valid until Receiver::receive returns.
+  std::span<const std::byte> payload;
+};
+
+// Host memory of another process, as that process describes it.
+struct RemoteMemory {
+  std::uint64_t address = 0;
+  // The block of the owner's shared heap that holds the address, if `block_bytes` is not 0.
+  std::uint64_t block_address = 0;
+  std::uint64_t block_offset = 0;
+  std::uint64_t block_bytes = 0;
+};
+
+class Receiver {
+ public:
+  // May send, but not poll. Returns false to leave this sender's further packets for the next poll.
+  virtual bool receive(ProcessId from, const Packet& packet) = 0;
+
+ protected:
+  ~Receiver() = default;
+};
+
+// The path to one process.
+class Endpoint {
+ public:
+  virtual ~Endpoint() = default;
+
+  // The largest payload of a packet.
+  virtual std::size_t payload_limit() const = 0;
+  // Room for the next packet's payload, or null if the caller must retry after a poll.
+  virtual std::byte* reserve(std::size_t bytes) = 0;
+  // Sends the packet whose payload has been written to reserve(bytes).
+  virtual void commit(PacketKind kind, const Header& header, std::size_t bytes) = 0;
+
+  // Lets the other process get() from this memory.
+  virtual RemoteMemory expose(const std::byte* memory, std::size_t bytes) = 0;
+  // Copies from the other process without packets. False if it cannot, or packets would be faster.
+  virtual bool get(const RemoteMemory& from, std::span<std::byte> to) = 0;
+
+  // True if what has been committed will arrive even if this process ends.
+  virtual bool is_flushed() const = 0;
+};
+
+class Transport {
+ public:
+  virtual ~Transport() = default;
+
+  virtual std::unique_ptr<Endpoint> connect(ProcessId process) = 0;
+  // Delivers a bounded number of packets. True if there were any.
+  virtual bool poll(Receiver& receiver) = 0;
+};
+
+// The transport for one lane of this process.
+std::unique_ptr<Transport> open(int lane);
+
+}  // namespace skua::transport
