@@ -33,6 +33,8 @@ class Object {
   void release() const {
     if (!is_predefined() && add_references(-1) == 0) destroy();
   }
+  // Makes the handle of a predefined object invalid.
+  void withdraw_handle() const { table_.erase(index_); }
 
  protected:
   Object() : index_(table_.insert(this)) {}

@@ -1,0 +1,124 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <vector>
+
+#include "mpi/core/group.hpp"
+#include "transport/shm/mailbox.hpp"
+
+namespace skua::coll::node {
+
+// Shared memory on which the ranks of one node run collectives with no messages and no matching.
+//
+// A collective is a series of steps, which every rank plans alike. In a step any rank may publish some
+// bytes in its own part of the board, for all the others to read. Every word has a single writer.
+class Board {
+ public:
+  struct Step {
+    std::uint64_t number = 0;
+    // The step that every rank must have retired before this one may be written.
+    std::uint64_t reuses = 0;
+    // Where the bytes lie within a rank's part.
+    std::size_t offset = 0;
+  };
+
+  static std::size_t bytes_for(int ranks) { return ranks * part_bytes(ranks); }
+  // The most that a rank can publish in one step.
+  static std::size_t step_limit(int ranks) { return ranks <= 4 ? 32 * KiB : 64 * KiB; }
+
+  Board(transport::shm::Mapping memory, const Group& group, int rank);
+
+  // How much of `bytes` to publish at a time, so that readers can start early.
+  std::size_t chunk_bytes(std::size_t bytes) const {
+    return std::clamp(round_up(bytes / 8, KiB), 4 * KiB, step_limit_);
+  }
+
+  Step plan(std::size_t bytes) {
+    const std::uint64_t number = ++planned_;
+    const std::uint64_t cell_reuses = std::max(number, cell_count) - cell_count;
+    if (bytes <= sizeof(Cell::payload))
+      return {number, cell_reuses, cell_offset(number) + offsetof(Cell, payload)};
+    const std::size_t buffer = buffers_planned_++ % buffer_count;
+    const std::uint64_t buffer_reuses = std::exchange(buffer_last_used_[buffer], number);
+    return {number, std::max(cell_reuses, buffer_reuses), buffers_offset + buffer * step_limit_};
+  }
+
+  bool can_write(const Step& step) {
+    return step.reuses <= retired_by_all_ || step.reuses <= count_retired();
+  }
+  std::byte* outbox(const Step& step) const { return part(rank_) + step.offset; }
+  // `note` is for a reader that needs to know more before it can plan the step.
+  void publish(const Step& step, std::uint64_t note = 0) {
+    Cell& own = cell(rank_, step.number);
+    own.note = note;
+    own.stamp.store(step.number, std::memory_order_release);
+    wake_others();
+  }
+
+  bool has_published(int rank, std::uint64_t number) const {
+    return cell(rank, number).stamp.load(std::memory_order_acquire) == number;
+  }
+  bool others_have_published(const Step& step) const {
+    bool all = true;  // no early exit, so that the cache misses overlap
+    for (int rank = 0; rank < ranks_; ++rank) all &= rank == rank_ || has_published(rank, step.number);
+    return all;
+  }
+  std::uint64_t next_number() const { return planned_ + 1; }
+  std::uint64_t note(int rank, std::uint64_t number) const { return cell(rank, number).note; }
+  const std::byte* inbox(int rank, const Step& step) const { return part(rank) + step.offset; }
+  // From one rank's inbox to the next one's.
+  std::size_t distance() const { return part_bytes_; }
+
+  // Says that this rank will read nothing more of this step or any before it.
+  void retire(const Step& step) {
+    retired(rank_).store(step.number, std::memory_order_release);
+    // A writer that is out of cells waits for the readers to pass many steps, so most need no wake-up.
+    if (step.offset >= buffers_offset || step.number % (cell_count / 4) == 0) wake_others();
+  }
+
+ private:
+  struct Cell {
+    std::atomic<std::uint64_t> stamp;
+    std::uint64_t note;
+    std::array<std::byte, 48> payload;
+  };
+
+  // A part holds the retired step, a ring of cells, and a ring of buffers for what does not fit a cell.
+  static constexpr std::uint64_t cell_count = 64;
+  static constexpr std::size_t buffer_count = 8;
+  static constexpr std::size_t cells_offset = 2 * cache_line;
+  static constexpr std::size_t buffers_offset = cells_offset + cell_count * sizeof(Cell);
+
+  static std::size_t part_bytes(int ranks) { return buffers_offset + buffer_count * step_limit(ranks); }
+  static std::size_t cell_offset(std::uint64_t number) {
+    return cells_offset + number % cell_count * sizeof(Cell);
+  }
+
+  std::byte* part(int rank) const { return memory_.data() + rank * part_bytes_; }
+  Cell& cell(int rank, std::uint64_t number) const {
+    return *reinterpret_cast<Cell*>(part(rank) + cell_offset(number));
+  }
+  std::atomic<std::uint64_t>& retired(int rank) const {
+    return *reinterpret_cast<std::atomic<std::uint64_t>*>(part(rank));
+  }
+
+  std::uint64_t count_retired();
+  void wake_others() const {
+    for (transport::shm::Alarm* alarm : alarms_) alarm->wake();
+  }
+
+  transport::shm::Mapping memory_;
+  int rank_;
+  int ranks_;
+  std::size_t part_bytes_;
+  std::size_t step_limit_;
+  std::uint64_t planned_ = 0;
+  std::uint64_t retired_by_all_ = 0;
+  std::vector<transport::shm::Alarm*> alarms_;
+  std::size_t buffers_planned_ = 0;
+  std::array<std::uint64_t, buffer_count> buffer_last_used_{};
+};
+
+}  // namespace skua::coll::node

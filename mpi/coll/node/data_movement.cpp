@@ -1,0 +1,82 @@
+#include "mpi/coll/node/algorithms.hpp"
+
+namespace skua::coll::node {
+namespace {
+
+// The part of a chunk that a buffer has.
+std::size_t overlap(const Buffer& buffer, std::size_t offset, std::size_t bytes) {
+  return offset < buffer.bytes() ? std::min(bytes, buffer.bytes() - offset) : 0;
+}
+
+void write_chunk(const Call& call, const Buffer& from, std::size_t offset, std::byte* to, std::size_t bytes) {
+  try {
+    if (const std::size_t length = overlap(from, offset, bytes))
+      p2p::pack_payload(from, offset, {to, length});
+  } catch (const Error& error) {
+    call.schedule.defer(error);
+  }
+}
+
+void read_chunk(const Call& call, const Buffer& to, std::size_t offset, const std::byte* from,
+                std::size_t bytes) {
+  try {
+    if (const std::size_t length = overlap(to, offset, bytes))
+      p2p::unpack_payload(to, offset, {from, length});
+  } catch (const Error& error) {
+    call.schedule.defer(error);
+  }
+}
+
+}  // namespace
+
+Task barrier(const Call& call, Board& board) {
+  const Board::Step step = board.plan(0);
+  co_await call.until([&] { return board.can_write(step); });
+  board.publish(step);
+  co_await call.until([&] { return board.others_have_published(step); });
+  board.retire(step);
+}
+
+// The others go by the root's size, so that a mismatch is an error and not a hang.
+Task bcast(const Call& call, Board& board, const Buffer& buffer, int root) {
+  std::size_t total = buffer.bytes();
+  if (call.rank != root) {
+    co_await call.until([&] { return board.has_published(root, board.next_number()); });
+    total = board.note(root, board.next_number());
+    if (total > buffer.bytes()) fit(call, total, buffer.bytes());
+  }
+  const std::size_t chunk = board.chunk_bytes(total);
+  std::size_t offset = 0;
+  do {
+    const std::size_t bytes = std::min(chunk, total - offset);
+    const Board::Step step = board.plan(bytes);
+    if (call.rank == root) {
+      co_await call.until([&] { return board.can_write(step); });
+      write_chunk(call, buffer, offset, board.outbox(step), bytes);
+      board.publish(step, total);
+    } else {
+      co_await call.until([&] { return board.has_published(root, step.number); });
+      read_chunk(call, buffer, offset, board.inbox(root, step), bytes);
+    }
+    board.retire(step);
+    offset += bytes;
+  } while (offset < total);
+}
+
+Task allgather(const Call& call, Board& board, Buffer own, const Blocks& receive, std::size_t longest) {
+  const std::size_t chunk = Board::step_limit(call.size);
+  for (std::size_t offset = 0; offset < longest; offset += chunk) {
+    const std::size_t bytes = std::min(chunk, longest - offset);
+    const Board::Step step = board.plan(bytes);
+    co_await call.until([&] { return board.can_write(step); });
+    write_chunk(call, own, offset, board.outbox(step), bytes);
+    board.publish(step);
+    co_await call.until([&] { return board.others_have_published(step); });
+    for (int rank = 0; rank < call.size; ++rank) {
+      if (rank != call.rank) read_chunk(call, receive[rank], offset, board.inbox(rank, step), bytes);
+    }
+    board.retire(step);
+  }
+}
+
+}  // namespace skua::coll::node

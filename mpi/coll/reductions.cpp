@@ -1,0 +1,110 @@
+// Chooses an algorithm for each reduction, from facts that all ranks share.
+
+#include <numeric>
+
+#include "mpi/coll/algorithms/algorithms.hpp"
+#include "mpi/coll/intercomm.hpp"
+#include "mpi/coll/launch.hpp"
+#include "mpi/coll/node/algorithms.hpp"
+
+namespace skua::coll {
+namespace {
+
+Reducer make_reducer(const Op& op, const OptionalBuffer& send, const Buffer& receive) {
+  if (op.is_one_sided_only()) fail(ErrorClass::op, op.name(), " is only for one-sided accumulation");
+  return {op, send ? *send->type : *receive.type};
+}
+
+Task do_nothing(const Call& /*call*/) { return {}; }
+
+// True if there is nothing to combine.
+bool finish_trivially(const Call& call, const OptionalBuffer& send, const Buffer& input,
+                      const Buffer& receive) {
+  if (call.size == 1 && send) copy_own_block(call, *send, receive);
+  return call.size == 1 || input.bytes() == 0;
+}
+
+node::BoardSlot* board_slot_for(const Call& call, const Reducer& reducer) {
+  return node::can_reduce(reducer, call.size) ? call.board_slot : nullptr;
+}
+
+Task run_reduce(const Call& call, const OptionalBuffer& send, const Buffer& receive, const Reducer& reducer,
+                const int& root) {
+  const Buffer& input = send ? *send : receive;
+  if (finish_trivially(call, send, input, receive)) co_return;
+  node::Turn turn(board_slot_for(call, reducer));
+  co_await turn.come(call, input.bytes());
+
+  const Reduction reduction(input, root == every_rank || root == call.rank ? &receive : nullptr, reducer);
+  if (node::Board* board = turn.board()) {
+    co_await node::reduce(call, *board, reduction, root);
+  } else if (root == every_rank) {
+    co_await algorithms::butterfly_allreduce(call, reduction);
+  } else {
+    co_await algorithms::binomial_reduce(call, reduction, root);
+  }
+  reduction.deliver();
+}
+
+Task run_reduce_scatter(const Call& call, const OptionalBuffer& send, const Buffer& receive,
+                        const std::vector<Count>& counts, const Reducer& reducer) {
+  const Count total = std::reduce(counts.begin(), counts.end());
+  const Buffer input = send ? *send : Buffer::of(receive.address, total, *receive.type);
+  if (finish_trivially(call, send, input, receive)) co_return;
+  node::Turn turn(board_slot_for(call, reducer));
+  co_await turn.come(call, input.bytes());
+
+  std::vector<std::size_t> bounds(call.size + 1);
+  for (int rank = 0; rank < call.size; ++rank)
+    bounds[rank + 1] = bounds[rank] + counts[rank] * input.type->size();
+  Reduction reduction(input, &receive, reducer);
+  if (reduction.out == reduction.in) reduction.stage_output();
+  if (node::Board* board = turn.board()) {
+    co_await node::reduce_scatter(call, *board, reduction, bounds);
+  } else {
+    co_await algorithms::direct_reduce_scatter(call, reduction, bounds);
+  }
+  reduction.deliver();
+}
+
+Task run_scan(const Call& call, const OptionalBuffer& send, const Buffer& receive, const Reducer& reducer,
+              const bool& inclusive) {
+  const Buffer& input = send ? *send : receive;
+  if (input.bytes() == 0) co_return;
+  const Reduction reduction(input, inclusive || call.rank != 0 ? &receive : nullptr, reducer);
+  co_await algorithms::doubling_scan(call, reduction, inclusive);
+  reduction.deliver();
+}
+
+}  // namespace
+
+Request* reduce(Form form, const OptionalBuffer& send, const Buffer& receive, const Op& op, int root,
+                Communicator& comm) {
+  if (root == proc_null) return launch(form, comm, do_nothing);
+  const Reducer reducer = make_reducer(op, root == root_rank ? std::nullopt : send, receive);
+  return launch(form, comm, comm.is_inter() ? intercomm::reduce : run_reduce, send, receive, reducer, root);
+}
+
+Request* allreduce(Form form, const OptionalBuffer& send, const Buffer& receive, const Op& op,
+                   Communicator& comm) {
+  return launch(form, comm, comm.is_inter() ? intercomm::reduce : run_reduce, send, receive,
+                make_reducer(op, send, receive), every_rank);
+}
+
+Request* reduce_scatter(Form form, const OptionalBuffer& send, const Buffer& receive,
+                        const std::vector<Count>& counts, const Op& op, Communicator& comm) {
+  return launch(form, comm, comm.is_inter() ? intercomm::reduce_scatter : run_reduce_scatter, send, receive,
+                counts, make_reducer(op, send, receive));
+}
+
+Request* scan(Form form, const OptionalBuffer& send, const Buffer& receive, const Op& op,
+              Communicator& comm) {
+  return launch(form, comm, run_scan, send, receive, make_reducer(op, send, receive), true);
+}
+
+Request* exscan(Form form, const OptionalBuffer& send, const Buffer& receive, const Op& op,
+                Communicator& comm) {
+  return launch(form, comm, run_scan, send, receive, make_reducer(op, send, receive), false);
+}
+
+}  // namespace skua::coll

@@ -1,0 +1,98 @@
+#include "mpi/comm/lifecycle.hpp"
+
+#include <mutex>
+#include <thread>
+
+#include "mpi/base/hash.hpp"
+#include "mpi/coll/collectives.hpp"
+#include "mpi/p2p/engine.hpp"
+#include "mpi/p2p/send_buffer.hpp"
+
+namespace skua::comm {
+namespace {
+
+enum class Phase { before, running, after };
+
+constinit std::mutex mutex;
+std::atomic<Phase> phase = Phase::before;
+ThreadLevel world_level = ThreadLevel::multiple;
+std::thread::id main_thread;
+// Kept after MPI_Finalize, for requests that the program freed and a later session may complete.
+std::vector<Communicator*>& finalized_communicators = *new std::vector<Communicator*>;
+
+void join_runtime(bool multithreaded) {
+  threads_enabled |= multithreaded;
+  pmix::join();
+  if (!runtime::has_started()) {
+    runtime::start();
+    p2p::Engine::create_all();
+    main_thread = std::this_thread::get_id();
+  }
+  ++runtime::users;
+}
+
+void leave_runtime() {
+  if (runtime::users == 1) p2p::detach_buffer(p2p::process_send_buffer());
+  p2p::Engine::flush_all();
+  const std::lock_guard lock(mutex);
+  if (--runtime::users == 0) pmix::leave();
+}
+
+void create_predefined(HandleIndex index, Group& group, const char* name) {
+  auto* comm = new Communicator(Predefined{index}, {group, nullptr, mix(mix(0, runtime::job().name), name)});
+  comm->name = name;
+}
+
+}  // namespace
+
+void initialize(ThreadLevel level) {
+  const std::lock_guard lock(mutex);
+  if (phase != Phase::before) {
+    fail(ErrorClass::other, phase == Phase::running
+                                ? "MPI is initialized already"
+                                : "MPI has been finalized and cannot be initialized again");
+  }
+  join_runtime(level == ThreadLevel::multiple);
+  world_level = level;
+  main_thread = std::this_thread::get_id();
+  create_predefined(Communicator::world_index, runtime::job_group(), "MPI_COMM_WORLD");
+  create_predefined(Communicator::self_index, runtime::self_group(), "MPI_COMM_SELF");
+  phase = Phase::running;
+}
+
+void finalize() {
+  if (phase != Phase::running) {
+    fail(ErrorClass::other, phase == Phase::before ? "MPI is not initialized" : "MPI is finalized already");
+  }
+  Communicator& world = *Communicator::world();
+  Communicator& self = *Communicator::self();
+  // Libraries clean up in these callbacks, and may still communicate there.
+  self.attributes.clear(self.index());
+  world.attributes.clear(world.index());
+  // The barrier keeps this rank's memory there for as long as others may read it.
+  coll::barrier(coll::Form::blocking, world);
+  p2p::detach_buffer(self.send_buffer);
+  p2p::detach_buffer(world.send_buffer);
+  leave_runtime();
+  finalized_communicators = {&self, &world};
+  for (Communicator* comm : finalized_communicators) comm->withdraw_handle();
+  phase = Phase::after;
+}
+
+bool is_initialized() { return phase != Phase::before; }
+bool is_finalized() { return phase == Phase::after; }
+ThreadLevel thread_level() { return world_level; }
+bool is_main_thread() { return std::this_thread::get_id() == main_thread; }
+
+Ref<Session> begin_session(Errhandler& errhandler) {
+  const std::lock_guard lock(mutex);
+  join_runtime(true);
+  return make_ref<Session>(errhandler);
+}
+
+void end_session(Session& session) {
+  p2p::detach_buffer(session.send_buffer);
+  leave_runtime();
+}
+
+}  // namespace skua::comm

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "mpi/base/hash.hpp"
+#include "mpi/core/communicator.hpp"
+#include "transport/processes.hpp"
+
+// Seeds for communicators that are not made by a call on all of a parent's members.
+namespace skua::comm {
+
+// The same in every process, although the members' ids are not.
+inline std::uint64_t fingerprint(const Group& group) {
+  std::uint64_t hash = 0;
+  for (const ProcessId member : group.members()) hash = mix(hash, transport::process(member).name());
+  return hash;
+}
+
+// `occasion` covers the members and all that tells their concurrent calls apart. Each member counts the
+// calls with that occasion, and so gets the same, new plan.
+Communicator::Plan plan_for(std::uint64_t occasion, Group& group, Group* remote_group = nullptr);
+
+}  // namespace skua::comm
