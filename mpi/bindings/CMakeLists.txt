@@ -1,7 +1,3 @@
-if(NOT TARGET skua_comm)
-  return()
-endif()
-
 # Each has a table in api/ and a header in c/. The cold ones are compiled for size.
 set(hot_chapters point_to_point completion collectives)
 set(cold_chapters attributes communicators datatypes environment errors groups info interoperability)
