@@ -1,0 +1,68 @@
+# Programs written against plain <mpi.h>. A new chapter is one file and one line here.
+include(Chapters.cmake)
+
+skua_add_chapter(p2p DEVICE RUNS two_copy threaded)
+skua_add_chapter(matching RUNS two_copy threaded)
+skua_add_chapter(request RUNS threaded)
+skua_add_chapter(datatype ONLY np2 mpich)
+skua_add_chapter(type_map DEVICE RUNS two_copy)
+skua_add_chapter(collective DEVICE RUNS two_copy no_boards threaded)
+skua_add_chapter(reduction DEVICE RUNS no_boards)
+skua_add_chapter(overlap DEVICE RUNS no_boards threaded)
+skua_add_chapter(communicator RUNS no_boards threaded)
+skua_add_chapter(environment ONLY np2 mpich)
+skua_add_chapter(abi ONLY np2 mpich)
+skua_add_chapter(error ONLY np1 np3 mpich)
+skua_add_chapter(profiling ONLY np2 mpich)
+skua_add_chapter(thread DEVICE ONLY np1 np2 np3 mpich ARGUMENTS --thread-multiple)
+
+# The tests of these two programs each need a fresh job.
+skua_add_conformance_program(scale standard)
+foreach(test
+    Flood.AMillionUnexpectedMessages
+    Flood.EagerMessagesToALateReceiver
+    Flood.ReceivedLastFirstStillProgresses
+    DeepQueue.UnexpectedMessagesInReverseOrder
+    DeepQueue.PostedReceivesInReverseOrder
+    Communicators.AHundredThousandTakeLittleMemory
+    Communicators.CreatingAndFreeingLeavesNothing
+    HugeCounts.PointToPointAndBroadcast)
+  skua_add_job(scale.${test} scale RANKS 2 LABELS heavy ARGUMENTS --gtest_filter=${test})
+endforeach()
+
+skua_add_conformance_program(lifecycle standard mpich)
+
+# add_lifecycle_job(test ranks [NAME name] [options of skua_add_job])
+function(add_lifecycle_job test ranks)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "NAME" "")
+  if(NOT arg_NAME)
+    set(arg_NAME ${test}.np${ranks})
+  endif()
+  skua_add_job(lifecycle.${arg_NAME} lifecycle RANKS ${ranks} ARGUMENTS --no-init --gtest_filter=${test}
+    ${arg_UNPARSED_ARGUMENTS})
+endfunction()
+
+foreach(test
+    Lifecycle.StatesAndWhatWorksOutsideThem
+    Lifecycle.FinalizeFirstDeletesTheAttributesOfSelfInReverse
+    Lifecycle.FinalizeDeliversBufferedAndFreedSends
+    Lifecycle.SessionsNeedNoInitAndCanStartAgain
+    Lifecycle.ASessionOutlivesTheWorld
+    Lifecycle.ASessionCanFollowTheWorld
+    Surroundings.CrossMemoryAttachDeniedFromTheStart
+    Surroundings.CrossMemoryAttachDeniedLaterOnOneRank)
+  add_lifecycle_job(${test} 3)
+endforeach()
+add_lifecycle_job(Lifecycle.SessionsNeedNoInitAndCanStartAgain 2 NAME sessions.mpich ABI mpich)
+add_lifecycle_job(Surroundings.AsGiven 3 NAME tiny_shm WRAPPER ${CMAKE_CURRENT_SOURCE_DIR}/with_tiny_shm.sh)
+add_lifecycle_job(Surroundings.MoreRanksThanCores 8)
+add_lifecycle_job(Footprint.AfterAllToAllTraffic 2 LABELS heavy)
+add_lifecycle_job(Footprint.AfterAllToAllTraffic 64 LABELS heavy)
+
+set(fails ${CMAKE_CURRENT_SOURCE_DIR}/expect_failure.sh)
+set(bad_rank "(MPI_Send.*rank 1|rank 1.*MPI_Send).*77.*0.*2")
+add_lifecycle_job(Fatal.BadArgument 3 WRAPPER ${fails} nonzero ${bad_rank})
+add_lifecycle_job(Fatal.BadArgument 3 NAME Fatal.BadArgument.mpich ABI mpich WRAPPER ${fails} nonzero ${bad_rank})
+add_lifecycle_job(Fatal.CallBeforeInit 1 WRAPPER ${fails} nonzero "MPI_Comm_rank.*MPI_Init")
+add_lifecycle_job(Fatal.CallAfterFinalize 1 WRAPPER ${fails} nonzero "MPI_Barrier.*MPI_Finalize")
+add_lifecycle_job(Fatal.Abort 3 WRAPPER ${fails} 42 "[Rr]ank 1")

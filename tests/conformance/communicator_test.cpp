@@ -80,6 +80,20 @@ TEST(Communicator, Predefined) {
   expect_members(MPI_COMM_WORLD, first_integers(world_size()));
   expect_members(MPI_COMM_SELF, {world_rank()});
   EXPECT_FALSE(ask(MPI_Comm_test_inter, MPI_COMM_WORLD));
+  EXPECT_EQ(ask(MPI_Comm_get_parent), MPI_COMM_NULL);
+}
+
+TEST(Communicator, DisconnectWaitsForPendingMessages) {
+  MPI_Comm comm = ask(MPI_Comm_dup, MPI_COMM_WORLD);
+  const Payload outgoing(random_bytes(MiB, 0));
+  Payload incoming(MiB);
+  MPI_Request send = outgoing.start_send(next_rank(), 0, comm);
+  MPI_Request_free(&send);
+  MPI_Request receive = incoming.start_receive(previous_rank(), 0, comm);
+  wait_for(receive);
+  MPI_Comm_disconnect(&comm);
+  EXPECT_EQ(comm, MPI_COMM_NULL);
+  EXPECT_TRUE(incoming.holds(random_bytes(MiB, 0)));
 }
 
 TEST(Communicator, Compare) {

@@ -217,56 +217,13 @@ TEST(Library, AllocatedMemoryIsAlignedAsAsked) {
   MPI_Free_mem(memory);
 }
 
-TEST(Abi, Version) {
-  int major = 0;
-  const int minor = ask(MPI_Abi_get_version, &major);
-#ifdef MPI_ABI_VERSION
-  EXPECT_EQ(std::pair(major, minor), std::pair(MPI_ABI_VERSION, MPI_ABI_SUBVERSION));
-#else
-  EXPECT_EQ(std::pair(major, minor), std::pair(-1, -1));
-#endif
-}
-
-#ifdef MPI_ABI_VERSION
-TEST(Abi, IntegerSizes) {
-  const Info info(ask(MPI_Abi_get_info));
-  EXPECT_EQ(info_value(info, "mpi_aint_size"), text(sizeof(MPI_Aint)));
-  EXPECT_EQ(info_value(info, "mpi_count_size"), text(sizeof(MPI_Count)));
-  EXPECT_EQ(info_value(info, "mpi_offset_size"), text(sizeof(MPI_Offset)));
-}
-#endif
-
-template <class Handle>
-void expect_round_trips(int (*to_int)(Handle), Handle (*from_int)(int), const std::vector<Handle>& handles) {
-  for (const Handle handle : handles) EXPECT_EQ(from_int(to_int(handle)), handle);
-}
-
-void ignore_error(MPI_Comm* /*comm*/, int* /*code*/, ...) {}
-
-TEST(Abi, HandlesSurviveConversionToInt) {
-  const auto no_op = [](void*, void*, int*, MPI_Datatype*) {};
-  expect_round_trips(MPI_Comm_toint, MPI_Comm_fromint, {MPI_COMM_NULL, MPI_COMM_WORLD, duplicate_world()});
-  expect_round_trips(MPI_Type_toint, MPI_Type_fromint,
-                     {MPI_DATATYPE_NULL, MPI_INT, Type(ask(MPI_Type_dup, MPI_INT))});
-  expect_round_trips(MPI_Group_toint, MPI_Group_fromint,
-                     {MPI_GROUP_EMPTY, Group(ask(MPI_Comm_group, MPI_COMM_WORLD))});
-  expect_round_trips(MPI_Info_toint, MPI_Info_fromint, {MPI_INFO_NULL, MPI_INFO_ENV, make_info("a", "b")});
-  expect_round_trips(MPI_Op_toint, MPI_Op_fromint, {MPI_SUM, Op(ask(MPI_Op_create, +no_op, 1))});
-  expect_round_trips(MPI_Errhandler_toint, MPI_Errhandler_fromint,
-                     {MPI_ERRORS_RETURN, Errhandler(ask(MPI_Comm_create_errhandler, &ignore_error))});
-  expect_round_trips(MPI_Session_toint, MPI_Session_fromint,
-                     {MPI_SESSION_NULL, Session(ask(MPI_Session_init, MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL))});
-
-  const int sent = 3;
-  MPI_Request send =
-      MPI_Request_fromint(MPI_Request_toint(ask(MPI_Issend, &sent, 1, MPI_INT, 0, 0, MPI_COMM_SELF)));
-  MPI_Message message = MPI_MESSAGE_NULL;
-  ask(MPI_Mprobe, 0, 0, MPI_COMM_SELF, &message);
-  message = MPI_Message_fromint(MPI_Message_toint(message));
-  int received = 0;
-  ask(MPI_Mrecv, &received, 1, MPI_INT, &message);
-  wait_for(send);
-  EXPECT_EQ(received, sent);
+TEST(Library, HardwareResourcesSayWhetherTheRankKeepsToOneOfEach) {
+  const Info info(ask(MPI_Get_hw_resource_info));
+  EXPECT_EQ(info_value(info, "hwloc://Machine"), "true");
+  for (const std::string& key : keys_of(info)) {
+    const std::string value = info_value(info, key.c_str());
+    EXPECT_TRUE(value == "true" || value == "false") << key << " is " << value;
+  }
 }
 
 }  // namespace

@@ -1,0 +1,77 @@
+# Builds conformance programs and runs them under mpirun.
+
+# The runs that a chapter can ask for, as options of skua_add_job.
+set(skua_run_np1 RANKS 1)
+set(skua_run_np2 RANKS 2)
+set(skua_run_np3 RANKS 3)
+set(skua_run_np5 RANKS 5)
+set(skua_run_np8 RANKS 8)
+set(skua_run_mpich RANKS 3 ABI mpich)
+set(skua_run_device RANKS 2 ENVIRONMENT SKUA_TEST_MEMORY=test)
+set(skua_run_mixed RANKS 3 ENVIRONMENT SKUA_TEST_MEMORY=mixed)
+set(skua_run_two_copy RANKS 2 ENVIRONMENT SKUA_SHM_CROSS_MEMORY=0)
+set(skua_run_no_boards RANKS 5 ENVIRONMENT SKUA_COLL_NODE_BOARDS=0)
+set(skua_run_threaded RANKS 3 ARGUMENTS --thread-multiple)
+
+# This part knows no MPI, and its loops touch every byte that a test moves.
+add_library(conformance_memory STATIC harness/memory.cpp)
+target_compile_options(conformance_memory PRIVATE -O2)
+target_link_libraries(conformance_memory PUBLIC skua_test_device GTest::gtest)
+
+add_custom_target(conformance)
+
+function(skua_add_conformance_harness abi library)
+  if(NOT TARGET ${library})
+    return()
+  endif()
+  add_library(conformance_harness_${abi} STATIC harness/harness.cpp harness/main.cpp harness/trial.cpp)
+  target_link_libraries(conformance_harness_${abi} PUBLIC conformance_memory ${library})
+endfunction()
+skua_add_conformance_harness(standard mpi_abi)
+skua_add_conformance_harness(mpich mpi_mpich)
+
+# skua_add_conformance_program(chapter abi...): builds <chapter>_test.cpp into <chapter>_<abi>.
+function(skua_add_conformance_program chapter)
+  foreach(abi ${ARGN})
+    if(TARGET conformance_harness_${abi})
+      add_executable(${chapter}_${abi} ${chapter}_test.cpp)
+      target_link_libraries(${chapter}_${abi} PRIVATE conformance_harness_${abi})
+      add_dependencies(conformance ${chapter}_${abi})
+    endif()
+  endforeach()
+endfunction()
+
+# skua_add_job(name chapter RANKS n [ABI abi] [ARGUMENTS ...] [ENVIRONMENT ...] [LABELS ...] [WRAPPER ...]):
+# the test conformance.<name>. The wrapper's command line is followed by that of mpirun.
+function(skua_add_job name chapter)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "RANKS;ABI" "ARGUMENTS;ENVIRONMENT;LABELS;WRAPPER")
+  if(NOT arg_ABI)
+    set(arg_ABI standard)
+  endif()
+  if(NOT TARGET conformance_harness_${arg_ABI})
+    return()
+  endif()
+  add_test(NAME conformance.${name} COMMAND ${arg_WRAPPER}
+    $<TARGET_FILE:mpirun> -n ${arg_RANKS} $<TARGET_FILE:${chapter}_${arg_ABI}> ${arg_ARGUMENTS})
+  set_tests_properties(conformance.${name} PROPERTIES
+    ENVIRONMENT "${arg_ENVIRONMENT}" LABELS "${arg_LABELS}" SKIP_RETURN_CODE 77 TIMEOUT 300)
+endfunction()
+
+# skua_add_chapter(chapter [DEVICE] [RUNS ...] [ONLY ...] [ARGUMENTS ...]): runs <chapter>_test.cpp on
+# 1, 2, 3, 5 and 8 ranks and on the MPICH ABI, or else as ONLY says, and then as RUNS says.
+# DEVICE adds runs over the test accelerator's memory, with the label `device`.
+function(skua_add_chapter chapter)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "DEVICE" "" "RUNS;ONLY;ARGUMENTS")
+  if(NOT arg_ONLY)
+    set(arg_ONLY np1 np2 np3 np5 np8 mpich)
+  endif()
+  skua_add_conformance_program(${chapter} standard mpich)
+  foreach(run ${arg_ONLY} ${arg_RUNS})
+    skua_add_job(${chapter}.${run} ${chapter} ${skua_run_${run}} ARGUMENTS ${arg_ARGUMENTS})
+  endforeach()
+  if(arg_DEVICE)
+    foreach(run device mixed)
+      skua_add_job(${chapter}.${run} ${chapter} ${skua_run_${run}} ARGUMENTS ${arg_ARGUMENTS} LABELS device)
+    endforeach()
+  endif()
+endfunction()
