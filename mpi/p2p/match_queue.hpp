@@ -37,6 +37,9 @@ struct Queued : Linked<Entry> {
 template <class Entry>
 class MatchQueue {
  public:
+  // The most that the index takes for an entry: a tree node for each shape but the one that accepts anything.
+  static constexpr std::size_t index_bytes_per_entry = 3 * 64;
+
   bool empty() const { return entries_.empty(); }
   Entry* first() const { return entries_.first(); }
 

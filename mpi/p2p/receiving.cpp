@@ -16,6 +16,11 @@ ReceiveRequest* take_receive(Matcher& matcher, const transport::Header& header) 
   return receive;
 }
 
+// A later search can index the whole queue at once, so each message pays for that in advance.
+std::size_t charge_for(const Message& message) {
+  return round_up(message.footprint(), Pool::granule) + MatchQueue<Message>::index_bytes_per_entry;
+}
+
 }  // namespace
 
 bool Engine::receive(ProcessId from, const transport::Packet& packet) {
@@ -146,7 +151,7 @@ Message& Engine::keep(Matcher& matcher, Peer& peer, const transport::Header& hea
   message.is_offer = 0;
   matcher.unexpected.push(message);
 
-  unexpected_bytes_ += round_up(message.footprint(), Pool::granule);
+  unexpected_bytes_ += charge_for(message);
   if (unexpected_bytes_ > unexpected_limit_ && !peer.is_paused) [[unlikely]] {
     peer.is_paused = true;
     paused_.push_back(&peer);
@@ -156,7 +161,7 @@ Message& Engine::keep(Matcher& matcher, Peer& peer, const transport::Header& hea
 }
 
 void Engine::discard(Message& message) {
-  unexpected_bytes_ -= round_up(message.footprint(), Pool::granule);
+  unexpected_bytes_ -= charge_for(message);
   lane_.pool.release(&message, message.footprint());
   if (paused_.empty() || unexpected_bytes_ > unexpected_limit_ / 2) [[likely]] return;
   for (Peer* peer : std::exchange(paused_, {})) {

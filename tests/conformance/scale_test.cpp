@@ -25,7 +25,10 @@ void check_flood(int messages, int size) {
     last = peak_memory();
     for (const double start = MPI_Wtime(); MPI_Wtime() < start + 0.2;) {
       int found = 0;
+      // Searches of every kind, since a library may build an index for each.
       MPI_Iprobe(0, 1, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+      MPI_Iprobe(MPI_ANY_SOURCE, 1, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+      MPI_Iprobe(1, MPI_ANY_TAG, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
     }
   }
   int out_of_order = 0;
