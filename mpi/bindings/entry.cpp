@@ -17,7 +17,8 @@ ErrorOwner default_owner() {
 
 int report(const char* function, const ErrorOwner& owner, ErrorClass error_class, const char* detail) {
   const int code = static_cast<int>(error_class);
-  error_codes::remember(code, concat(function, ": ", detail));
+  const std::string rank = runtime::has_started() ? concat("rank ", runtime::self(), ": ") : "";
+  error_codes::remember(code, concat(rank, function, ": ", detail));
   call_errhandler(owner.handler ? owner : default_owner(), function, code, detail);
   return abi_error_code(code);
 }

@@ -123,7 +123,12 @@ struct LastFailure {
   int code;
   char cause[480];
 };
-thread_local LastFailure last_failure;
+
+// MPI_ERR_IN_STATUS is kept apart, so that the failure that it points to is still known.
+LastFailure& last_failure_like(int code) {
+  thread_local LastFailure failures[2];
+  return failures[code == static_cast<int>(ErrorClass::in_status) ? 1 : 0];
+}
 
 }  // namespace
 
@@ -140,6 +145,7 @@ int class_of(int code) {
 
 std::string describe(int code) {
   if (const Builtin* builtin = find_builtin(code)) {
+    const LastFailure& last_failure = last_failure_like(code);
     if (code == 0 || code != last_failure.code) return builtin->text;
     return concat(builtin->text, ": ", last_failure.cause);
   }
@@ -156,6 +162,7 @@ std::string name(int code) {
 }
 
 void remember(int code, std::string_view cause) {
+  LastFailure& last_failure = last_failure_like(code);
   last_failure.code = code;
   last_failure.cause[cause.copy(last_failure.cause, sizeof last_failure.cause - 1)] = '\0';
 }

@@ -1,5 +1,7 @@
 #include "mpi/bindings/c/completion.hpp"
 
+#include "mpi/core/error_codes.hpp"
+
 namespace skua::bindings {
 namespace {
 
@@ -38,7 +40,9 @@ class Batch {
 
   void throw_if_failed() const {
     if (!first_failure_) return;
-    const Error error(ErrorClass::in_status, concat("a request failed: ", first_failure_->error.what()));
+    const Error& cause = first_failure_->error;
+    error_codes::remember(static_cast<int>(cause.error_class()), cause.what());
+    const Error error(ErrorClass::in_status, concat("a request failed: ", cause.what()));
     throw_failure({error, first_failure_->communicator});
   }
 
