@@ -75,7 +75,9 @@ Words WordOperation::expected(const Ints& ranks, int count) const {
   Words result = words_from(ranks.front(), 0, count);
   for (std::size_t i = 1; i < ranks.size(); ++i) {
     const Words next = words_from(ranks[i], 0, count);
-    std::ranges::transform(result, next, result.begin(), kind_ == ordered ? compose : add_words);
+    // Plain pointers, since iterators are slow in unoptimised code.
+    std::transform(result.data(), result.data() + count, next.data(), result.data(),
+                   kind_ == ordered ? compose : add_words);
   }
   return result;
 }
