@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "mpi/base/parameters.hpp"
+#include "mpi/base/statistics.hpp"
 
 namespace skua::accelerator {
 namespace {
@@ -64,6 +65,7 @@ void ImportCache::open(const Export& source) {
   std::byte* base = nullptr;
   if (engine_.import_memory(source.handle, base) == Status::ok) {
     mapped_bytes_ += source.allocation.bytes;
+    add_to(Statistic::device_imports);
   } else {
     base = nullptr;
   }

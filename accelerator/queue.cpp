@@ -5,6 +5,7 @@
 #include <new>
 
 #include "mpi/base/parameters.hpp"
+#include "mpi/base/statistics.hpp"
 
 namespace skua::accelerator {
 namespace {
@@ -82,6 +83,7 @@ void Queue::copy_rows(const Rows& rows) {
 
 void Queue::download(std::byte* to, const DeviceRows& from) {
   if (from.bytes() == 0) return;
+  add_to(Statistic::device_download_bytes, from.bytes());
   std::byte* target = from.bytes() <= largest_staged ? take_host_stage(from.bytes()) : to;
   copy_rows({target, from.width, from.address, from.pitch, from.width, from.count});
   if (target != to) deliveries_.push_back({to, target, from.bytes()});
@@ -90,6 +92,7 @@ void Queue::download(std::byte* to, const DeviceRows& from) {
 void Queue::upload(const DeviceRows& to, const std::byte* from) {
   const std::size_t bytes = to.bytes();
   if (bytes == 0) return;
+  add_to(Statistic::device_upload_bytes, bytes);
   if (to.count == 1 && bytes >= 2 && bytes < smallest_copy_engine_upload && *parameters().device_two_rows &&
       engine_.is_time_sliced()) {
     upload_as_two_rows(to.address, from, bytes / 2);
@@ -128,10 +131,13 @@ void Queue::move_pieces(PackJob job, std::span<const Piece> pieces) {
     job.pieces = reinterpret_cast<const Piece*>(table);
   }
   submitted(engine_.launch(job), "start the packing kernel");
+  add_to(Statistic::device_pack_kernels);
 }
 
 void Queue::reduce(const ReduceJob& job) {
-  if (job.bytes != 0) submitted(engine_.launch(job), "start the reduction kernel");
+  if (job.bytes == 0) return;
+  submitted(engine_.launch(job), "start the reduction kernel");
+  add_to(Statistic::device_reduction_kernels);
 }
 
 }  // namespace skua::accelerator

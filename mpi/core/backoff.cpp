@@ -6,6 +6,7 @@
 #include <chrono>
 
 #include "mpi/base/cpus.hpp"
+#include "mpi/base/statistics.hpp"
 #include "mpi/base/threading.hpp"
 #include "transport/processes.hpp"
 
@@ -72,6 +73,7 @@ void Backoff::pause() {
 }
 
 void Backoff::yield(std::int64_t now) {
+  add_to(Statistic::yields);
   sched_yield();
   const std::int64_t after = nanoseconds();
   if (after - now > lost_time_slice) {
@@ -86,6 +88,7 @@ void Backoff::sleep() {
   transport::shm::Alarm& alarm = transport::this_process().neighbour().mailbox().alarm;
   if (polls_since_armed_++ == 0) alarm_ = alarm.arm();
   if (polls_since_armed_ < polls_before_sleep) return cpu_relax();
+  add_to(Statistic::sleeps);
   alarm.sleep(alarm_);
   polls_since_armed_ = 0;
 }

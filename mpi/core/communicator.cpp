@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "mpi/base/events.hpp"
 #include "mpi/base/hash.hpp"
 #include "mpi/core/lane.hpp"
 #include "mpi/core/runtime.hpp"
@@ -30,6 +31,8 @@ Communicator::Communicator(const Plan& plan) { adopt(plan); }
 
 Communicator::Communicator(Predefined predefined, const Plan& plan) : Object(predefined) { adopt(plan); }
 
+Communicator::~Communicator() { notify(Event::communicator_freed, 0, context_, size(), rank_); }
+
 void Communicator::adopt(const Plan& plan) {
   inter_ = static_cast<bool>(plan.remote_group);
   group_ = plan.group;
@@ -38,6 +41,7 @@ void Communicator::adopt(const Plan& plan) {
   remote_size_ = remote_group_->size();
   context_ = plan.seed * static_cast<ContextId>(Traffic::kinds);
   lane_ = &Lane::at(plan.lane % std::min(common_lanes(*group_), common_lanes(*remote_group_)));
+  notify(Event::communicator_created, 0, context_, size(), rank_);
 }
 
 Communicator::Plan Communicator::plan_child(Ref<Group> group, Ref<Group> remote_group) {

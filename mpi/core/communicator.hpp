@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 
+#include "mpi/base/statistics.hpp"
 #include "mpi/core/attributes.hpp"
 #include "mpi/core/errhandler.hpp"
 #include "mpi/core/extension.hpp"
@@ -36,6 +37,7 @@ class Communicator : public Object<Communicator> {
 
   explicit Communicator(const Plan& plan);
   Communicator(Predefined predefined, const Plan& plan);
+  ~Communicator();
 
   // Null outside MPI_Init and MPI_Finalize.
   static Communicator* world() { return find(world_index); }
@@ -81,6 +83,7 @@ class Communicator : public Object<Communicator> {
   Lane* lane_ = nullptr;
   std::uint64_t children_ = 0;
   Ref<Info> hints_;
+  Census<Statistic::communicators> census_;
 };
 
 }  // namespace skua

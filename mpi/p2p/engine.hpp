@@ -18,6 +18,7 @@ struct Peer {
   // The largest message that goes as one packet.
   std::size_t packet_limit = 0;
   ProcessId id = 0;
+  Tally short_messages{Statistic::short_messages};
 
   // What waits for room in the transport.
   std::vector<std::pair<Kind, Control>> controls;
@@ -70,6 +71,7 @@ class Engine final : public Poller, private transport::Receiver {
     if (payload == nullptr) return false;
     pack_payload(buffer, 0, {payload, bytes});
     peer.endpoint->commit(static_cast<transport::PacketKind>(Kind::eager), header, bytes);
+    ++peer.short_messages;
     return true;
   }
   void submit(SendRequest& send);
@@ -130,9 +132,15 @@ class Engine final : public Poller, private transport::Receiver {
   OptionalMutex closed_mutex_;
   std::vector<ContextId> closed_;
 
-  std::size_t unexpected_bytes_ = 0;
+  Tally unexpected_bytes_{Statistic::unexpected_bytes};
   std::size_t unexpected_limit_;
   std::vector<Peer*> paused_;
+
+  Tally unexpected_messages_{Statistic::unexpected_messages};
+  Tally eager_messages_{Statistic::eager_messages};
+  Tally eager_bytes_{Statistic::eager_bytes};
+  Tally rendezvous_messages_{Statistic::rendezvous_messages};
+  Tally rendezvous_bytes_{Statistic::rendezvous_bytes};
 };
 
 }  // namespace skua::p2p

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "mpi/base/list.hpp"
+#include "mpi/base/statistics.hpp"
 #include "mpi/core/constants.hpp"
 
 namespace skua::p2p {
@@ -41,6 +42,7 @@ class MatchQueue {
   static constexpr std::size_t index_bytes_per_entry = 3 * 64;
 
   bool empty() const { return entries_.empty(); }
+  const Gauge& size() const { return size_; }
   Entry* first() const { return entries_.first(); }
 
   void push(Entry& entry) {
@@ -142,7 +144,7 @@ class MatchQueue {
 
   List<Entry> entries_;
   std::unique_ptr<Index> index_;
-  std::size_t size_ = 0;
+  Gauge size_;
   std::uint64_t next_sequence_ = 0;
   std::size_t steps_walked_ = 0;
 };

@@ -21,6 +21,7 @@ class Port : public Extension {
   Matcher& matcher() const { return matcher_; }
   const Group& peers() const { return *peers_; }
   int rank() const { return rank_; }
+  ContextId context() const { return context_; }
 
   Peer& peer(int rank) const { return engine_.peer(peers_->process(rank)); }
   transport::Header header(int tag) const { return {context_, rank_, tag}; }

@@ -3,7 +3,8 @@
 // A handler returns whether the transport should go on delivering. It says no once the program has what it
 // asked for: packets left in the transport cost nothing and hold the sender back, unlike unexpected messages.
 
-#include "mpi/p2p/engine.hpp"
+#include "mpi/base/events.hpp"
+#include "mpi/p2p/port.hpp"
 
 namespace skua::p2p {
 namespace {
@@ -126,6 +127,7 @@ void Engine::on_cancel(Peer& peer, const Control& control) {
 }
 
 void Engine::hand_over(Message& message, ReceiveRequest& receive) {
+  notify(Event::unexpected_received, receive.port.context(), message.selector.source, message.selector.tag);
   Peer& sender = peer(message.from);
   if (message.is_offer) {
     take_offer(sender, message.selector, message.payload(), receive);
@@ -151,11 +153,15 @@ Message& Engine::keep(Matcher& matcher, Peer& peer, const transport::Header& hea
   message.is_offer = 0;
   matcher.unexpected.push(message);
 
-  unexpected_bytes_ += charge_for(message);
+  ++unexpected_messages_;
+  unexpected_bytes_.raise(charge_for(message));
+  notify(Event::unexpected_queued, header.context, header.source, header.tag);
   if (unexpected_bytes_ > unexpected_limit_ && !peer.is_paused) [[unlikely]] {
     peer.is_paused = true;
     paused_.push_back(&peer);
     send_control(peer, Kind::pause_eager);
+    add_to(Statistic::pauses);
+    notify(Event::sender_paused, 0, peer.id, +unexpected_bytes_);
   }
   return message;
 }
@@ -167,6 +173,7 @@ void Engine::discard(Message& message) {
   for (Peer* peer : std::exchange(paused_, {})) {
     peer->is_paused = false;
     send_control(*peer, Kind::resume_eager);
+    notify(Event::sender_resumed, 0, peer->id, +unexpected_bytes_);
   }
 }
 

@@ -138,13 +138,18 @@ bool Engine::announce(SendRequest& send) {
   send.wanted = bytes;
   if (send.synchronous || peer.has_paused_us || bytes > eager_limit_) {
     if (!put_offer(send)) return false;
+    ++rendezvous_messages_;
+    rendezvous_bytes_ += bytes;
     send.stage = Stage::await_reply;
     return true;
   }
   const bool announced = bytes <= peer.packet_limit ? put_data(send, Kind::eager, bytes)
                                                     : put(peer, Kind::eager_head, send.header, bytes);
-  if (announced) send.stage = Stage::send_fragments;
-  return announced;
+  if (!announced) return false;
+  ++(bytes <= peer.packet_limit ? peer.short_messages : eager_messages_);
+  if (bytes > peer.packet_limit) eager_bytes_ += bytes;
+  send.stage = Stage::send_fragments;
+  return true;
 }
 
 void Engine::on_reply(Peer& peer, Kind kind, const Control& control) {

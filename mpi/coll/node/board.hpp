@@ -5,6 +5,7 @@
 #include <atomic>
 #include <vector>
 
+#include "mpi/base/statistics.hpp"
 #include "mpi/core/group.hpp"
 #include "transport/shm/mailbox.hpp"
 
@@ -119,6 +120,7 @@ class Board {
   std::vector<transport::shm::Alarm*> alarms_;
   std::size_t buffers_planned_ = 0;
   std::array<std::uint64_t, buffer_count> buffer_last_used_{};
+  Census<Statistic::boards> census_;
 };
 
 }  // namespace skua::coll::node
