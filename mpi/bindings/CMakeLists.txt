@@ -35,8 +35,10 @@ function(skua_add_abi target)
     PRIVATE abi/${arg_ABI} ${generated}
     INTERFACE ${PROJECT_BINARY_DIR}/${arg_HEADER})
   target_link_libraries(${target} PRIVATE skua_comm PkgConfig::hwloc)
-  target_link_options(${target} PRIVATE LINKER:--version-script=${generated}/exports.map LINKER:-z,nodelete
-    $<$<NOT:$<BOOL:${SKUA_SANITIZE}>>:LINKER:--no-undefined>)
+  target_link_options(${target} PRIVATE LINKER:--version-script=${generated}/exports.map LINKER:-z,nodelete)
+  if(NOT SKUA_SANITIZE)
+    target_link_options(${target} PRIVATE LINKER:--no-undefined)
+  endif()
   cmake_path(GET arg_LIBRARY PARENT_PATH folder)
   cmake_path(GET arg_LIBRARY FILENAME name)
   set_target_properties(${target} PROPERTIES
@@ -49,7 +51,10 @@ endfunction()
 skua_add_abi(mpi_abi ABI standard LIBRARY lib/mpi_abi VERSION 1 HEADER include)
 skua_ship_link(lib/libmpi.so libmpi_abi.so.1)
 
-skua_add_abi(mpi_mpich ABI mpich LIBRARY lib/skua/mpich/mpi VERSION 12 HEADER include/skua/mpich
-  SOURCES abi/mpich/symbols.cpp)
-skua_ship_link(lib/skua/mpich/libmpich.so.12 libmpi.so.12)
-skua_ship_link(lib/skua/mpich/libmpi.so.0 libmpi.so.12)
+option(SKUA_MPICH_ABI "Build the library that stands in for MPICH's" ON)
+if(SKUA_MPICH_ABI)
+  skua_add_abi(mpi_mpich ABI mpich LIBRARY lib/skua/mpich/mpi VERSION 12 HEADER include/skua/mpich
+    SOURCES abi/mpich/symbols.cpp)
+  skua_ship_link(lib/skua/mpich/libmpich.so.12 libmpi.so.12)
+  skua_ship_link(lib/skua/mpich/libmpi.so.0 libmpi.so.12)
+endif()
