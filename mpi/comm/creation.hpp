@@ -19,15 +19,6 @@ Ref<Communicator> create_from_group(Group& group, std::string_view tag, const In
 // `color` is `undefined` or not negative.
 Ref<Communicator> split(Communicator& parent, int color, int key);
 
-enum class SplitType : int {
-  none = undefined,
-  shared = 221,
-  hardware_unguided,
-  hardware_guided,
-  resource_guided
-};
-Ref<Communicator> split_type(Communicator& parent, SplitType type, int key, const Info& hints);
-
 // `bridge`, `remote_leader` and `tag` have meaning only on the local leader.
 Ref<Communicator> create_intercomm(Communicator& local, int local_leader, Communicator* bridge,
                                    int remote_leader, int tag);

@@ -2,7 +2,6 @@
 
 #include "mpi/coll/collectives.hpp"
 #include "mpi/comm/creation.hpp"
-#include "transport/processes.hpp"
 
 namespace skua::comm {
 namespace {
@@ -42,12 +41,6 @@ Ref<Group> select(const Group& group, const std::vector<Choice>& choices, int co
   return Group::of(std::move(members), group.session());
 }
 
-int first_rank_on_this_node(const Group& group) {
-  int rank = 0;
-  while (rank < group.size() && !transport::process(group.process(rank)).is_on_this_node()) ++rank;
-  return rank;
-}
-
 }  // namespace
 
 Ref<Communicator> split(Communicator& parent, int color, int key) {
@@ -60,17 +53,6 @@ Ref<Communicator> split(Communicator& parent, int color, int key) {
   const Communicator::Plan plan = parent.plan_child(select(parent.group(), choices, color), remote_group);
   if (color == undefined || (remote_group && remote_group->size() == 0)) return nullptr;
   return make_child(parent, plan);
-}
-
-Ref<Communicator> split_type(Communicator& parent, SplitType type, int key, const Info& hints) {
-  const bool is_guided = type == SplitType::hardware_guided || type == SplitType::resource_guided;
-  const bool by_node =
-      type == SplitType::shared || (is_guided && hints.get("mpi_hw_resource_type") == "mpi_shared_memory");
-  const int node = parent.is_inter() ? static_cast<int>(transport::this_process().card().node % INT32_MAX)
-                                     : first_rank_on_this_node(parent.group());
-  Ref<Communicator> comm = split(parent, by_node ? node : undefined, key);
-  if (comm) comm->set_info(hints);
-  return comm;
 }
 
 }  // namespace skua::comm

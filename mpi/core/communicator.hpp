@@ -68,6 +68,7 @@ class Communicator : public Object<Communicator> {
 
   ExtensionSlot port;
   ExtensionSlot send_buffer;
+  ExtensionSlot partitioned;
   ExtensionSlot collectives;
   std::shared_ptr<const Extension> topology;  // shared with duplicates
 

@@ -3,10 +3,16 @@
 namespace skua::p2p {
 
 Port::Port(const Communicator& comm, Traffic traffic)
+    : Port(comm, comm.context(traffic), comm.context(traffic)) {
+  if (traffic == Traffic::local_collective) peers_ = comm.group();
+}
+
+Port::Port(const Communicator& comm, ContextId incoming, ContextId outgoing)
     : engine_(Engine::of(comm.lane())),
-      context_(comm.context(traffic)),
+      context_(incoming),
+      outgoing_context_(outgoing),
       matcher_(engine_.open(context_)),
-      peers_(traffic == Traffic::local_collective ? comm.group() : comm.remote_group()),
+      peers_(comm.remote_group()),
       rank_(comm.rank()) {}
 
 Port& Port::open_user_port(Communicator& comm) {

@@ -9,6 +9,8 @@ class Port : public Extension {
  public:
   // Ranks name the remote group, or the local one for Traffic::local_collective.
   Port(const Communicator& comm, Traffic traffic);
+  // One end of a link that has a context for each direction.
+  Port(const Communicator& comm, ContextId incoming, ContextId outgoing);
   ~Port() override { engine_.close(context_); }
 
   // The port of the program's own messages.
@@ -24,7 +26,7 @@ class Port : public Extension {
   ContextId context() const { return context_; }
 
   Peer& peer(int rank) const { return engine_.peer(peers_->process(rank)); }
-  transport::Header header(int tag) const { return {context_, rank_, tag}; }
+  transport::Header header(int tag) const { return {outgoing_context_, rank_, tag}; }
 
   // If this returns false, the message needs a SendRequest.
   bool try_send(const Buffer& buffer, int destination, int tag) const {
@@ -36,6 +38,7 @@ class Port : public Extension {
 
   Engine& engine_;
   ContextId context_;
+  ContextId outgoing_context_;
   Matcher& matcher_;
   Ref<const Group> peers_;
   int rank_;

@@ -24,16 +24,6 @@ struct Color {
   }
 };
 
-struct Split : Enumeration<Split> {
-  static constexpr Choice<comm::SplitType> choices[] = {
-      {MPI_UNDEFINED, comm::SplitType::none},
-      {MPI_COMM_TYPE_SHARED, comm::SplitType::shared},
-      {MPI_COMM_TYPE_HW_UNGUIDED, comm::SplitType::hardware_unguided},
-      {MPI_COMM_TYPE_HW_GUIDED, comm::SplitType::hardware_guided},
-      {MPI_COMM_TYPE_RESOURCE_GUIDED, comm::SplitType::resource_guided}};
-  static constexpr const char* expected = "MPI_UNDEFINED or one of the MPI_COMM_TYPE_ constants";
-};
-
 }  // namespace kind
 
 inline Errhandler& communicator_handler(Errhandler& handler) {

@@ -1,6 +1,5 @@
 #include "mpi/bindings/c/environment.hpp"
 
-#include <hwloc.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -82,31 +81,6 @@ std::string library_version() {
 }
 
 std::string host_name() { return system_names().nodename; }
-
-Ref<Info> hardware_resources() {
-  hwloc_topology_t topology = nullptr;
-  if (hwloc_topology_init(&topology) != 0) fail_system("starting hwloc");
-  const std::unique_ptr<hwloc_topology, void (*)(hwloc_topology_t)> owner(topology, hwloc_topology_destroy);
-  const std::unique_ptr<hwloc_bitmap_s, void (*)(hwloc_bitmap_t)> cpus(hwloc_bitmap_alloc(),
-                                                                       hwloc_bitmap_free);
-  if (hwloc_topology_load(topology) != 0 ||
-      hwloc_get_cpubind(topology, cpus.get(), HWLOC_CPUBIND_PROCESS) != 0) {
-    fail_system("reading the node's hardware");
-  }
-  Ref<Info> info = make_ref<Info>();
-  for (const hwloc_obj_type_t type :
-       {HWLOC_OBJ_MACHINE, HWLOC_OBJ_PACKAGE, HWLOC_OBJ_NUMANODE, HWLOC_OBJ_L3CACHE, HWLOC_OBJ_L2CACHE,
-        HWLOC_OBJ_L1CACHE, HWLOC_OBJ_CORE, HWLOC_OBJ_PU}) {
-    int touched = 0;
-    for (hwloc_obj_t object = nullptr;
-         (object = hwloc_get_next_obj_by_type(topology, type, object)) != nullptr;) {
-      touched += hwloc_bitmap_intersects(object->cpuset, cpus.get());
-    }
-    if (touched > 0)
-      info->set(concat("hwloc://", hwloc_obj_type_string(type)), touched == 1 ? "true" : "false");
-  }
-  return info;
-}
 
 std::size_t requested_alignment(const Info& hints) {
   const std::optional<std::string> text = hints.get("mpi_minimum_memory_alignment");

@@ -39,8 +39,6 @@ void initialize_world(ThreadLevel level);
 Ref<Info> environment_info(int argc, char** argv);
 std::string library_version();
 std::string host_name();
-// For each kind of hardware, whether this process is bound within one piece of it.
-Ref<Info> hardware_resources();
 std::size_t requested_alignment(const Info& hints);
 int supports_gpu(const char* vendor) noexcept;
 

@@ -1,0 +1,5 @@
+#pragma once
+
+#include "mpi/bindings/kinds/buffers.hpp"
+#include "mpi/bindings/kinds/requests.hpp"
+#include "mpi/p2p/partitioned.hpp"

@@ -1,0 +1,139 @@
+#include <algorithm>
+
+#include "mpi/p2p/partitioned.hpp"
+#include "mpi/p2p/partitioned_request.hpp"
+
+namespace skua::p2p {
+namespace {
+
+// Partitions leave as soon as they are ready. But after so many messages in a round, small ones wait for
+// their neighbours, until there are enough bytes or the lane next makes progress.
+constexpr int prompt_messages = 16;
+constexpr std::size_t worthwhile_bytes = 4 * KiB;
+
+class PartitionedSend final : public PartitionedRequest {
+ public:
+  PartitionedSend(const Buffer& first, int partitions, int destination, int tag, Communicator& comm)
+      : PartitionedRequest(End::sender, first, partitions, destination, tag, comm), count_(first.count) {}
+
+  static PartitionedSend& from(Request& request) {
+    if (typeid(request) != typeid(PartitionedSend)) {
+      fail(ErrorClass::request, "the request must come from MPI_Psend_init");
+    }
+    return static_cast<PartitionedSend&>(request);
+  }
+
+  void launch() override {
+    if (peer_ == proc_null) return complete();
+    is_ready_.assign(partitions_, 0);
+    unready_ = partitions_;
+    messages_ = 0;
+    if (!std::exchange(has_told_division_, true)) send(Buffer::of_bytes(&division_, sizeof division_), 0);
+    lane().add(*this);
+    if (partitions_ == 0) send_ready();
+  }
+
+  void check_unready(int partition) const {
+    check_partition(partition);
+    if (peer_ == proc_null) return;
+    if (!is_active()) fail(ErrorClass::request, "the request has not been started");
+    if (is_ready_[partition] != 0) fail(ErrorClass::arg, "partition ", partition, " is already marked ready");
+  }
+
+  void mark(int partition) {
+    if (peer_ == proc_null) return;
+    is_ready_[partition] = 1;
+    --unready_;
+    held_.push_back(partition);
+  }
+
+  // Follows the marks of one call.
+  void send_ready() {
+    if (peer_ == proc_null) return;
+    if (unready_ == 0 && division_.total_bytes == 0) send({}, 0);
+    if (unready_ == 0 || messages_ < prompt_messages ||
+        held_.size() * division_.partition_bytes >= worthwhile_bytes) {
+      send_held();
+      if (!is_idle()) port_.engine().poll();
+      advance();
+    }
+  }
+
+ private:
+  bool poll() override {
+    const bool has_sent = !held_.empty();
+    send_held();
+    return advance() || has_sent;
+  }
+
+  bool advance() {
+    const bool moved = reap([](const Piece&) {});
+    if (unready_ == 0 && is_idle()) end_round();
+    return moved;
+  }
+
+  // A buffer with no bytes has one empty message instead.
+  void send_held() {
+    if (division_.total_bytes == 0) held_.clear();
+    if (!std::is_sorted(held_.begin(), held_.end())) std::sort(held_.begin(), held_.end());
+    for (auto run = held_.begin(); run != held_.end();) {
+      auto end = run + 1;
+      while (end != held_.end() && *end == end[-1] + 1) ++end;
+      send(buffer_.slice(*run * count_, (end - run) * count_), *run);
+      run = end;
+    }
+    held_.clear();
+  }
+
+  void send(const Buffer& data, int first_partition) {
+    ++messages_;
+    if (data.device == nullptr && port_.try_send(data, peer_, first_partition)) return;
+    auto& request = Request::create<SendRequest>(lane(), port_, data, peer_, first_partition);
+    pieces_.push_back({&request});
+    port_.engine().submit(request);
+  }
+
+  const Count count_;  // in each partition
+  bool has_told_division_ = false;
+  std::vector<std::uint8_t> is_ready_;
+  int unready_ = 0;
+  // Ready, and not yet sent.
+  std::vector<int> held_;
+  int messages_ = 0;
+};
+
+}  // namespace
+
+Request& partitioned_send_init(const Buffer& first, int partitions, int destination, int tag,
+                               Communicator& comm) {
+  const Guard guard(comm.lane().mutex);
+  return Request::create<PartitionedSend>(comm.lane(), first, partitions, destination, tag, comm)
+      .publish_persistent(&comm);
+}
+
+void mark_ready(Request& request, int low, int high) {
+  PartitionedSend& send = PartitionedSend::from(request);
+  // An empty range is what a loop's arithmetic gives a thread that has no share.
+  if (low > high + std::int64_t{1}) {
+    fail(ErrorClass::arg, "partition_low is ", low, ", but must not exceed partition_high, which is ", high);
+  }
+  const Guard guard(send.lane().mutex);
+  for (int partition = low; partition <= high; ++partition) send.check_unready(partition);
+  for (int partition = low; partition <= high; ++partition) send.mark(partition);
+  if (low <= high) send.send_ready();
+}
+
+void mark_ready(Request& request, std::vector<int> partitions) {
+  PartitionedSend& send = PartitionedSend::from(request);
+  std::sort(partitions.begin(), partitions.end());
+  if (const auto twice = std::adjacent_find(partitions.begin(), partitions.end());
+      twice != partitions.end()) {
+    fail(ErrorClass::arg, "partition ", *twice, " is in the list twice");
+  }
+  const Guard guard(send.lane().mutex);
+  for (const int partition : partitions) send.check_unready(partition);
+  for (const int partition : partitions) send.mark(partition);
+  if (!partitions.empty()) send.send_ready();
+}
+
+}  // namespace skua::p2p
