@@ -33,6 +33,8 @@ void Device::check(Status status, const char* action) const {
        ": ", engine_.failure());
 }
 
+bool Device::is_time_sliced() const { return *parameters().device_time_sliced && engine_.is_time_sliced(); }
+
 std::optional<Export> Device::export_range(const std::byte* address, std::size_t bytes) {
   if (!*parameters().device_ipc) return {};
   const Guard guard(mutex_);

@@ -21,7 +21,7 @@ class Device {
   }
 
   GpuId gpu() const { return engine_.gpu(); }
-  bool is_time_sliced() const { return engine_.is_time_sliced(); }
+  bool is_time_sliced() const;
 
   // Nothing if other processes cannot map these bytes, which is no fault: they are then staged.
   std::optional<Export> export_range(const std::byte* address, std::size_t bytes);

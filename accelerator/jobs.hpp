@@ -31,9 +31,10 @@ struct PackJob {
   Piece only_piece;
 };
 
-// Every output = inputs[0] op inputs[1] op ..., element by element. An output may be one of the inputs.
+// Reduces the inputs, element by element, into every output. An output may be one of the inputs.
 struct ReduceJob {
   static constexpr int max_operands = 16;
+  static constexpr int max_pending = 4;
 
   Operator op;
   // Not a host-only one.
@@ -43,6 +44,9 @@ struct ReduceJob {
   int output_count;
   const std::byte* inputs[max_operands];
   std::byte* outputs[max_operands];
+  // The order, in postfix form: each input is pushed, and then the top two are combined this many times.
+  // At most max_pending values may wait below the top.
+  std::uint8_t merges[max_operands];
 };
 
 // Whether the reduction kernel can take an operand whose elements have `element_bytes` each.

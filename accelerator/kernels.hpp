@@ -50,13 +50,13 @@ SKUA_HOST_DEVICE inline void run(const PackJob& job, Thread thread) {
 }
 
 template <class T, std::size_t length, std::size_t alignment>
-SKUA_HOST_DEVICE void combine(Operator op, Batch<T, length, alignment>& left,
-                              const Batch<T, length, alignment>& right) {
+SKUA_HOST_DEVICE void combine(Operator op, Batch<T, length, alignment> left,
+                              Batch<T, length, alignment>& right) {
   arithmetic::for_each_operator<T>([&](auto candidate) {
     constexpr Operator chosen = decltype(candidate)::value;
     if (chosen != op) return;
     for (std::size_t i = 0; i < length; ++i) {
-      left.values[i] = arithmetic::apply<chosen, T>(left.values[i], right.values[i]);
+      right.values[i] = arithmetic::apply<chosen, T>(left.values[i], right.values[i]);
     }
   });
 }
@@ -66,9 +66,11 @@ SKUA_HOST_DEVICE void reduce_range(const ReduceJob& job, std::size_t begin, std:
   for (std::size_t at = begin + thread.index * sizeof(Values); at < end;
        at += thread.count * sizeof(Values)) {
     Values result = *reinterpret_cast<const Values*>(job.inputs[0] + at);
-    for (int input = 1; input < job.input_count; ++input) {
-      const Values next = *reinterpret_cast<const Values*>(job.inputs[input] + at);
-      combine(job.op, result, next);
+    Values pending[ReduceJob::max_pending];
+    for (int input = 1, depth = 0; input < job.input_count; ++input) {
+      pending[depth++] = result;
+      result = *reinterpret_cast<const Values*>(job.inputs[input] + at);
+      for (int merge = 0; merge < job.merges[input]; ++merge) combine(job.op, pending[--depth], result);
     }
     for (int output = 0; output < job.output_count; ++output) {
       *reinterpret_cast<Values*>(job.outputs[output] + at) = result;

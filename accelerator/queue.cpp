@@ -94,7 +94,7 @@ void Queue::upload(const DeviceRows& to, const std::byte* from) {
   if (bytes == 0) return;
   add_to(Statistic::device_upload_bytes, bytes);
   if (to.count == 1 && bytes >= 2 && bytes < smallest_copy_engine_upload && *parameters().device_two_rows &&
-      engine_.is_time_sliced()) {
+      device_.is_time_sliced()) {
     upload_as_two_rows(to.address, from, bytes / 2);
     if (bytes % 2 != 0) upload_as_two_rows(to.address + bytes - 2, from + bytes - 2, 1);
     return;

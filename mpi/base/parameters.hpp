@@ -32,6 +32,18 @@ struct Parameters {
   Parameter<std::string> accelerator{
       registry, "accelerator", "auto",
       "GPU support: auto (once the program has loaded a GPU driver), none, or a component such as cuda."};
+  Parameter<bool> device_time_sliced{
+      registry, "device_time_sliced", true,
+      "Expect ranks that share a GPU without MPS to take turns. Off takes the paths for separate GPUs."};
+  Parameter<std::size_t> device_host_limit{
+      registry, "device_host_limit", 3 * MiB,
+      "Largest message that ranks which take turns on a GPU pass through pinned host memory."};
+  Parameter<std::size_t> device_host_pool{registry, "device_host_pool", 64 * MiB,
+                                          "Most pinned memory for GPU messages, taken 16 MiB at a time."};
+  Parameter<std::size_t> device_reduce_threshold{
+      registry, "device_reduce_threshold", 256 * KiB,
+      "Smallest reduction to run as a kernel over all ranks' GPU buffers. It must be equal on all ranks.",
+      ValidRange{4 * KiB}};
   Parameter<bool> device_two_rows{
       registry, "device_two_rows", true,
       "Write small messages to a time-sliced GPU as two rows, which keeps them on the copy engines."};

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "mpi/coll/algorithms/algorithms.hpp"
+#include "mpi/coll/device/reduction.hpp"
 #include "mpi/coll/intercomm.hpp"
 #include "mpi/coll/launch.hpp"
 #include "mpi/coll/node/algorithms.hpp"
@@ -35,7 +36,13 @@ Task run_reduce(const Call& call, const OptionalBuffer& send, const Buffer& rece
   node::Turn turn(board_slot_for(call, reducer));
   co_await turn.come(call, input.bytes());
 
-  const Reduction reduction(input, root == every_rank || root == call.rank ? &receive : nullptr, reducer);
+  const bool gets_result = root == every_rank || root == call.rank;
+  if (device::is_worth_trying(call, reducer, input.bytes())) {
+    bool reduced = false;
+    co_await device::try_to_reduce(call, reducer, input, gets_result ? &receive : nullptr, 0, reduced);
+    if (reduced) co_return;
+  }
+  const Reduction reduction(input, gets_result ? &receive : nullptr, reducer);
   if (node::Board* board = turn.board()) {
     co_await node::reduce(call, *board, reduction, root);
   } else if (root == every_rank) {
@@ -57,6 +64,11 @@ Task run_reduce_scatter(const Call& call, const OptionalBuffer& send, const Buff
   std::vector<std::size_t> bounds(call.size + 1);
   for (int rank = 0; rank < call.size; ++rank)
     bounds[rank + 1] = bounds[rank] + counts[rank] * input.type->size();
+  if (device::is_worth_trying(call, reducer, input.bytes())) {
+    bool reduced = false;
+    co_await device::try_to_reduce(call, reducer, input, &receive, bounds[call.rank], reduced);
+    if (reduced) co_return;
+  }
   Reduction reduction(input, &receive, reducer);
   if (reduction.out == reduction.in) reduction.stage_output();
   if (node::Board* board = turn.board()) {

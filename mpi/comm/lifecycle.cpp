@@ -3,6 +3,7 @@
 #include <mutex>
 #include <thread>
 
+#include "accelerator/device.hpp"
 #include "mpi/base/hash.hpp"
 #include "mpi/coll/collectives.hpp"
 #include "mpi/p2p/engine.hpp"
@@ -35,7 +36,9 @@ void leave_runtime() {
   if (runtime::users == 1) p2p::detach_buffer(p2p::process_send_buffer());
   p2p::Engine::flush_all();
   const std::lock_guard lock(mutex);
-  if (--runtime::users == 0) pmix::leave();
+  if (--runtime::users != 0) return;
+  accelerator::release_devices();
+  pmix::leave();
 }
 
 void create_predefined(HandleIndex index, Group& group, const char* name) {

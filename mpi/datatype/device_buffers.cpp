@@ -1,6 +1,7 @@
 #include "mpi/datatype/device_buffers.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "accelerator/queue.hpp"
 #include "mpi/base/error.hpp"
@@ -174,7 +175,8 @@ bool reduce_on_device(const Buffer& in, const Buffer& inout, const Reducer& redu
                 .input_count = 2,
                 .output_count = 1,
                 .inputs = {in.data(), inout.data()},
-                .outputs = {inout.data()}});
+                .outputs = {inout.data()},
+                .merges = {0, 1}});
   queue.wait();
   return true;
 }

@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "mpi/p2p/device_offers.hpp"
 #include "mpi/p2p/requests.hpp"
 
 namespace skua::p2p {
@@ -27,6 +28,7 @@ struct Peer {
 
   bool has_paused_us = false;
   bool is_paused = false;
+  DeviceHistory device;
 
   // The message whose fragments are arriving. It goes to a receive or, until there is one, to a Message.
   struct {
@@ -53,7 +55,8 @@ class Engine final : public Poller, private transport::Receiver {
   }
 
   Matcher& matcher(ContextId context) {
-    return context == recent_context_ && recent_matcher_ != nullptr ? *recent_matcher_ : find_matcher(context);
+    return context == recent_context_ && recent_matcher_ != nullptr ? *recent_matcher_
+                                                                    : find_matcher(context);
   }
   Matcher& open(ContextId context);
   // Needs no lock, because the last reference to a communicator may go anywhere.

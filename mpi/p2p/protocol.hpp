@@ -33,6 +33,9 @@ enum class Kind : transport::PacketKind {
   resume_eager,
 };
 
+// The most data that follows an Offer.
+inline constexpr std::size_t inline_offer_limit = 1 * KiB;
+
 class SendRequest;
 class ReceiveRequest;
 
@@ -42,12 +45,14 @@ struct Offer {
   std::size_t bytes;
   // The address is 0 unless the data is one run in host memory.
   transport::RemoteMemory memory;
+  // If so, the rest is as device_offers.hpp says.
+  bool is_from_device;
 };
 
 struct Control {
   SendRequest* send = nullptr;
   ReceiveRequest* receive = nullptr;
-  // The bytes to stream, or the context of the message to cancel.
+  // The bytes to stream, the context of the message to cancel, or a DeviceRoute.
   std::uint64_t value = 0;
 };
 
@@ -60,11 +65,13 @@ T decode(std::span<const std::byte> payload) {
 
 // pack() and unpack() with the usual case inline.
 inline void pack_payload(const Buffer& from, std::size_t offset, std::span<std::byte> out) {
-  if (from.is_plain()) [[likely]] return copy_bytes(out.data(), Buffer::displace(from.data(), offset), out.size());
+  if (from.is_plain()) [[likely]]
+    return copy_bytes(out.data(), Buffer::displace(from.data(), offset), out.size());
   pack(from, offset, out);
 }
 inline void unpack_payload(const Buffer& to, std::size_t offset, std::span<const std::byte> in) {
-  if (to.is_plain()) [[likely]] return copy_bytes(Buffer::displace(to.data(), offset), in.data(), in.size());
+  if (to.is_plain()) [[likely]]
+    return copy_bytes(Buffer::displace(to.data(), offset), in.data(), in.size());
   unpack(to, offset, in);
 }
 

@@ -102,13 +102,18 @@ void Engine::take_offer(Peer& peer, const Selector& selector, std::span<const st
   const std::span<const std::byte> data = payload.subspan(sizeof offer);
   receive.accept(selector, offer.bytes);
   const std::size_t wanted = receive.status.bytes;
-  if (wanted <= data.size()) {
+  std::optional<DeviceRoute> route = DeviceRoute::by_size;
+  if (wanted <= data.size() && !offer.is_from_device) {
     receive.write(0, data);
+  } else if (offer.is_from_device || receive.buffer.device != nullptr) {
+    connect(peer);
+    route = take_device_offer(peer, payload, receive);
   } else if (offer.memory.address == 0 || !receive.buffer.is_plain() ||
              !connect(peer).get(offer.memory, {receive.buffer.data(), wanted})) {
-    return send_control(peer, Kind::clear_to_send, {offer.send, &receive, wanted});
+    route.reset();
   }
-  send_control(peer, Kind::received, {offer.send});
+  if (!route) return send_control(peer, Kind::clear_to_send, {offer.send, &receive, wanted});
+  send_control(peer, Kind::received, {offer.send, nullptr, static_cast<std::uint64_t>(*route)});
   receive.complete();
 }
 
@@ -118,7 +123,8 @@ void Engine::on_cancel(Peer& peer, const Control& control) {
   if (found == matchers_.end()) return;
   MatchQueue<Message>& unexpected = found->second.unexpected;
   for (Message* message = unexpected.first(); message != nullptr; message = message->next) {
-    if (message->is_offer && message->from == peer.id && decode<Offer>(message->payload()).send == control.send) {
+    if (message->is_offer && message->from == peer.id &&
+        decode<Offer>(message->payload()).send == control.send) {
       unexpected.erase(*message);
       discard(*message);
       return send_control(peer, Kind::cancelled, control);
@@ -145,7 +151,8 @@ void Engine::hand_over(Message& message, ReceiveRequest& receive) {
 }
 
 // Past the limit, senders are told to offer their messages, which keeps the data and the waiting with them.
-Message& Engine::keep(Matcher& matcher, Peer& peer, const transport::Header& header, std::size_t payload_bytes) {
+Message& Engine::keep(Matcher& matcher, Peer& peer, const transport::Header& header,
+                      std::size_t payload_bytes) {
   auto& message = *new (lane_.pool.allocate(sizeof(Message) + payload_bytes)) Message;
   message.selector = selector_of(header);
   message.from = peer.id;
@@ -169,7 +176,8 @@ Message& Engine::keep(Matcher& matcher, Peer& peer, const transport::Header& hea
 void Engine::discard(Message& message) {
   unexpected_bytes_ -= charge_for(message);
   lane_.pool.release(&message, message.footprint());
-  if (paused_.empty() || unexpected_bytes_ > unexpected_limit_ / 2) [[likely]] return;
+  if (paused_.empty() || unexpected_bytes_ > unexpected_limit_ / 2) [[likely]]
+    return;
   for (Peer* peer : std::exchange(paused_, {})) {
     peer->is_paused = false;
     send_control(*peer, Kind::resume_eager);

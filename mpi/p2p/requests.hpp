@@ -53,6 +53,8 @@ class SendRequest : public Transfer, public Linked<SendRequest> {
   std::size_t sent = 0;
   std::size_t wanted = 0;
   ReceiveRequest* receive = nullptr;  // in the receiver
+  // A copy of device data, while it is on offer.
+  std::span<std::byte> staged;
 };
 
 class ReceiveRequest final : public Transfer, public Queued<ReceiveRequest> {
@@ -66,7 +68,8 @@ class ReceiveRequest final : public Transfer, public Queued<ReceiveRequest> {
   void accept(const Selector& message, std::size_t bytes) {
     is_posted = false;
     status = {message.source, message.tag, bytes};
-    if (bytes > buffer.bytes()) [[unlikely]] truncate();
+    if (bytes > buffer.bytes()) [[unlikely]]
+      truncate();
   }
 
   // Unpacks part of the message, leaving out what does not fit.

@@ -11,7 +11,6 @@ using Stage = SendRequest::Stage;
 
 // Longer messages go in pieces, so that the receiver copies one out while the sender copies the next in.
 constexpr std::size_t single_packet_limit = 4 * KiB;
-constexpr std::size_t inline_offer_limit = 1 * KiB;
 constexpr std::int64_t full_allowance = 256 * KiB;
 
 std::size_t fragment_bytes(const SendRequest& send) {
@@ -46,7 +45,9 @@ bool put_offer(SendRequest& send) {
   Peer& peer = send.peer;
   Offer offer{&send, send.buffer.bytes()};
   const bool with_data = offer.bytes <= inline_offer_limit && !peer.has_paused_us;
-  if (!with_data && send.buffer.is_plain()) offer.memory = peer.endpoint->expose(send.buffer.data(), offer.bytes);
+  if (!with_data && send.buffer.device != nullptr) return put_device_offer(send);
+  if (!with_data && send.buffer.is_plain())
+    offer.memory = peer.endpoint->expose(send.buffer.data(), offer.bytes);
   return put(peer, Kind::offer, send.header, offer, &send, with_data ? offer.bytes : 0);
 }
 
@@ -154,6 +155,7 @@ bool Engine::announce(SendRequest& send) {
 
 void Engine::on_reply(Peer& peer, Kind kind, const Control& control) {
   SendRequest& send = *control.send;
+  if (send.buffer.device != nullptr) end_device_offer(send, kind, control);
   if (kind != Kind::clear_to_send) {
     send.status.cancelled = kind == Kind::cancelled;
     return send.complete();

@@ -1,7 +1,21 @@
+#include "mpi/coll/algorithms/algorithms.hpp"
 #include "mpi/coll/node/algorithms.hpp"
 
 namespace skua::coll::node {
 namespace {
+
+// A copy to or from a device costs microseconds for every chunk, where a message takes one copy for all.
+// A rank with such a buffer says so in the note of its first step, and all ranks turn to messages.
+constexpr std::uint64_t use_messages = UINT64_MAX;
+
+bool needs_messages(const Buffer& buffer) { return buffer.device != nullptr && buffer.bytes() > 4 * KiB; }
+
+bool any_asks_for_messages(const Call& call, const Board& board, const Board::Step& step) {
+  for (int rank = 0; rank < call.size; ++rank) {
+    if (board.note(rank, step.number) == use_messages) return true;
+  }
+  return false;
+}
 
 // The part of a chunk that a buffer has.
 std::size_t overlap(const Buffer& buffer, std::size_t offset, std::size_t bytes) {
@@ -43,8 +57,18 @@ Task bcast(const Call& call, Board& board, const Buffer& buffer, int root) {
   if (call.rank != root) {
     co_await call.until([&] { return board.has_published(root, board.next_number()); });
     total = board.note(root, board.next_number());
-    if (total > buffer.bytes()) fit(call, total, buffer.bytes());
   }
+  if (call.rank == root ? needs_messages(buffer) : total == use_messages) [[unlikely]] {
+    const Board::Step step = board.plan(0);
+    if (call.rank == root) {
+      co_await call.until([&] { return board.can_write(step); });
+      board.publish(step, use_messages);
+    }
+    board.retire(step);
+    co_await algorithms::binomial_bcast(call, buffer, root);
+    co_return;
+  }
+  if (total > buffer.bytes()) fit(call, total, buffer.bytes());
   const std::size_t chunk = board.chunk_bytes(total);
   std::size_t offset = 0;
   do {
@@ -69,9 +93,16 @@ Task allgather(const Call& call, Board& board, Buffer own, const Blocks& receive
     const std::size_t bytes = std::min(chunk, longest - offset);
     const Board::Step step = board.plan(bytes);
     co_await call.until([&] { return board.can_write(step); });
-    write_chunk(call, own, offset, board.outbox(step), bytes);
-    board.publish(step);
+    const bool declines = longest > chunk && needs_messages(own);
+    if (!declines) write_chunk(call, own, offset, board.outbox(step), bytes);
+    board.publish(step, declines ? use_messages : 0);
     co_await call.until([&] { return board.others_have_published(step); });
+    if (longest > chunk && any_asks_for_messages(call, board, step)) [[unlikely]] {
+      board.retire(step);
+      const Blocks to_all = Blocks::repeat(own);
+      co_await algorithms::direct_exchange(call, to_all, receive);
+      co_return;
+    }
     for (int rank = 0; rank < call.size; ++rank) {
       if (rank != call.rank) read_chunk(call, receive[rank], offset, board.inbox(rank, step), bytes);
     }
