@@ -65,8 +65,9 @@ std::byte* Queue::take_host_stage(std::size_t bytes) {
 std::byte* Queue::device_stage() {
   if (device_.device_stage_ == nullptr) {
     std::byte* memory = nullptr;
-    device_.check(engine_.allocate(stage_bytes + max_pieces * sizeof(Piece), memory),
-                  "allocate memory for packing");
+    const Status status = engine_.allocate(stage_bytes + max_pieces * sizeof(Piece), memory);
+    if (status == Status::out_of_memory) return nullptr;
+    device_.check(status, "allocate memory for packing");
     device_.device_stage_ = memory;
   }
   return device_.device_stage_;

@@ -45,7 +45,7 @@ class Queue {
 
   void wait();
 
-  // Device memory to pack into.
+  // Device memory to pack into, which gather() and scatter() need too. Null if the device is full.
   std::byte* device_stage();
 
  private:

@@ -4,7 +4,6 @@
 
 #include <cstring>
 #include <iterator>
-#include <string>
 
 namespace skua::accelerator::vendor {
 namespace {
@@ -33,7 +32,7 @@ const CudaApi* cuda = nullptr;
 // Null if all is well.
 const char* load_functions() {
   driver_library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);
-  if (driver_library == nullptr) return (new std::string(dlerror()))->c_str();
+  if (driver_library == nullptr) return strdup(dlerror());
   static const CudaApi functions;
   cuda = &functions;
   int version = 0;

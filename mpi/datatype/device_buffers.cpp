@@ -71,17 +71,33 @@ bool suits_copy_engine(const Batch& batch) {
 }
 
 template <class Copy>
-bool move_by_copy_engine(const Batch& batch, Copy copy) {
-  if (!suits_copy_engine(batch)) return false;
-  try {
-    for (std::size_t index = 0; index < batch.pieces.size(); ++index) {
-      copy(batch.rows(index), batch.position + batch.pieces[index].start);
-    }
-    return true;
-  } catch (const Error&) {
-    // Rows that lie in different allocations are refused, and are no trouble to a kernel.
-    return false;
+void copy_pieces(const Batch& batch, Copy copy) {
+  for (std::size_t index = 0; index < batch.pieces.size(); ++index) {
+    copy(batch.rows(index), batch.position + batch.pieces[index].start);
   }
+}
+
+// Returns false if the batch is left for a kernel.
+template <class Copy>
+bool move_by_copies(Queue& queue, const Batch& batch, Copy copy) {
+  try {
+    if (suits_copy_engine(batch)) {
+      copy_pieces(batch, copy);
+      return true;
+    }
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+    // Rows that lie in different allocations are refused, and are no trouble to a kernel.
+  }
+  if (queue.device_stage() != nullptr) return false;
+
+  // The device is full. This is slow, but a failure here would leave a receiver with a spoilt message.
+  copy_pieces(batch, [&](const DeviceRows& rows, std::size_t at) {
+    for (std::size_t row = 0; row < rows.count; ++row) {
+      const std::byte* address = Buffer::displace(rows.address, static_cast<Displacement>(row * rows.pitch));
+      copy(DeviceRows::run(address, rows.width), at + row * rows.width);
+    }
+  });
+  return true;
 }
 
 void gather(Queue& queue, const Buffer& from, std::size_t offset, std::span<std::byte> packed) {
@@ -96,11 +112,13 @@ void scatter(Queue& queue, const Buffer& to, std::size_t offset, std::span<const
   });
 }
 
-void copy_on_device(const Buffer& from, const Buffer& to, std::size_t bytes) {
+bool copy_on_device(const Buffer& from, const Buffer& to, std::size_t bytes) {
   Queue queue(*from.device);
   if (from.is_dense() && to.is_dense()) {
     queue.copy(to.data(), from.data(), bytes);
     queue.wait();
+  } else if (queue.device_stage() == nullptr) {
+    return false;
   } else if (to.is_dense()) {
     gather(queue, from, 0, {to.data(), bytes});
   } else if (from.is_dense()) {
@@ -112,6 +130,7 @@ void copy_on_device(const Buffer& from, const Buffer& to, std::size_t bytes) {
       scatter(queue, to, offset, stage);
     }
   }
+  return true;
 }
 
 }  // namespace
@@ -124,7 +143,7 @@ void pack_from_device(const Buffer& from, std::size_t offset, std::span<std::byt
   }
   for_each_batch(queue, from, offset, out.size(), [&](const Batch& batch) {
     const auto copy = [&](const DeviceRows& rows, std::size_t at) { queue.download(&out[at], rows); };
-    if (move_by_copy_engine(batch, copy)) return;
+    if (move_by_copies(queue, batch, copy)) return;
     queue.gather(queue.device_stage(), batch.pieces, batch.bytes);
     copy(DeviceRows::run(queue.device_stage(), batch.bytes), batch.position);
   });
@@ -138,14 +157,14 @@ void unpack_to_device(const Buffer& to, std::size_t offset, std::span<const std:
   }
   for_each_batch(queue, to, offset, in.size(), [&](const Batch& batch) {
     const auto copy = [&](const DeviceRows& rows, std::size_t at) { queue.upload(rows, &in[at]); };
-    if (move_by_copy_engine(batch, copy)) return;
+    if (move_by_copies(queue, batch, copy)) return;
     copy(DeviceRows::run(queue.device_stage(), batch.bytes), batch.position);
     queue.scatter(batch.pieces, queue.device_stage(), batch.bytes);
   });
 }
 
 void copy_with_device(const Buffer& from, const Buffer& to, std::size_t bytes) {
-  if (from.device == to.device) return copy_on_device(from, to, bytes);
+  if (from.device == to.device && copy_on_device(from, to, bytes)) return;
   if (from.is_plain()) return unpack_to_device(to, 0, {from.data(), bytes});
   if (to.is_plain()) return pack_from_device(from, 0, {to.data(), bytes});
 

@@ -156,7 +156,8 @@ class DeviceReduction : public DevicePath {
 
   DeviceReduction() : values_(count), expected_(count) {
     const Words words = random_words(count, world_rank());
-    for (int i = 0; i < count; ++i) values_[i] = static_cast<float>(words[i]) / static_cast<float>(i % 97 + 1);
+    for (int i = 0; i < count; ++i)
+      values_[i] = static_cast<float>(words[i]) / static_cast<float>(i % 97 + 1);
     MPI_Allreduce(values_.data(), expected_.data(), count, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
   }
 

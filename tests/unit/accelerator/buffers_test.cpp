@@ -1,8 +1,5 @@
 // Device buffers must give the same bytes as host buffers, by the path that is meant for them.
 
-#include <cstring>
-
-#include "mpi/base/error.hpp"
 #include "mpi/datatype/constructors.hpp"
 #include "mpi/datatype/reducer.hpp"
 #include "mpi/datatype/runs.hpp"
@@ -157,18 +154,18 @@ TEST_F(DeviceBuffers, RowsMayLieInDifferentAllocations) {
   EXPECT_EQ(packed[8], std::byte{2});
 }
 
-TEST_F(DeviceBuffers, AFullDeviceGivesAnErrorThatPasses) {
-  const Ref<Datatype> type = scattered_doubles(100);
-  const Twins twins(*type, 1, 1);
-  controls().settings.memory_limit = controls().usage.allocated_bytes;
-  try {
-    twins.check_packing();
-    ADD_FAILURE();
-  } catch (const Error& error) {
-    EXPECT_EQ(error.error_class(), ErrorClass::no_mem);
+TEST_F(DeviceBuffers, AFullDeviceStillMovesEveryLayout) {
+  for (const Ref<Datatype>& type : {scattered_doubles(100), make_vector(100, 1, -2, doubles())}) {
+    const Twins from(*type, 1, 1);
+    const Twins to(*type, 1, 2);
+    controls().settings.memory_limit = controls().usage.allocated_bytes;
+    from.check_packing();
+    copy(from.host, to.host, to.host.bytes());
+    copy(from.device, to.device, to.host.bytes());
+    EXPECT_TRUE(to.agree());
+    EXPECT_EQ(counters().pack_kernels, 0);
+    controls().settings = {};
   }
-  controls().settings = {};
-  twins.check_packing();
 }
 
 TEST_F(DeviceBuffers, EveryPredefinedReductionHasTheBitsOfTheHost) {
