@@ -66,3 +66,20 @@ add_lifecycle_job(Fatal.BadArgument 3 NAME Fatal.BadArgument.mpich ABI mpich WRA
 add_lifecycle_job(Fatal.CallBeforeInit 1 WRAPPER ${fails} nonzero "MPI_Comm_rank.*MPI_Init")
 add_lifecycle_job(Fatal.CallAfterFinalize 1 WRAPPER ${fails} nonzero "MPI_Barrier.*MPI_Finalize")
 add_lifecycle_job(Fatal.Abort 3 WRAPPER ${fails} 42 "[Rr]ank 1")
+
+# Which path device buffers take, and the paths that are not the default on one shared GPU.
+skua_add_conformance_program(device_path standard)
+foreach(ranks 2 3)
+  skua_add_job(device_path.np${ranks} device_path RANKS ${ranks} LABELS device
+    ENVIRONMENT SKUA_TEST_MEMORY=test SKUA_DEVICE_IPC_IDLE_MS=0)
+endforeach()
+foreach(ranks 6 16)
+  skua_add_job(device_path.np${ranks} device_path RANKS ${ranks} LABELS device
+    ENVIRONMENT SKUA_TEST_MEMORY=test SKUA_DEVICE_IPC_IDLE_MS=0 ARGUMENTS --gtest_filter=DeviceReduction.*)
+endforeach()
+foreach(chapter p2p collective reduction)
+  skua_add_job(${chapter}.separate_gpus ${chapter} RANKS 3 LABELS device
+    ENVIRONMENT SKUA_TEST_MEMORY=test SKUA_DEVICE_TIME_SLICED=0 SKUA_DEVICE_REDUCE_THRESHOLD=4K)
+endforeach()
+skua_add_job(p2p.device_fragments p2p RANKS 2 LABELS device
+  ENVIRONMENT SKUA_TEST_MEMORY=test SKUA_DEVICE_IPC=0 SKUA_DEVICE_HOST_POOL=0)
