@@ -99,11 +99,12 @@ bool Engine::on_offer(Peer& peer, const transport::Packet& packet) {
 void Engine::take_offer(Peer& peer, const Selector& selector, std::span<const std::byte> payload,
                         ReceiveRequest& receive) {
   const auto offer = decode<Offer>(payload);
-  const std::span<const std::byte> data = payload.subspan(sizeof offer);
+  const std::span<const std::byte> data =
+      payload.subspan(offer.is_from_device ? payload.size() : sizeof offer);
   receive.accept(selector, offer.bytes);
   const std::size_t wanted = receive.status.bytes;
   std::optional<DeviceRoute> route = DeviceRoute::by_size;
-  if (wanted <= data.size() && !offer.is_from_device) {
+  if (wanted <= data.size()) {
     receive.write(0, data);
   } else if (offer.is_from_device || receive.buffer.device != nullptr) {
     connect(peer);

@@ -101,6 +101,14 @@ TEST_F(DevicePath, MemoryThatCannotBeExportedIsStaged) {
   controls().release(managed);
 }
 
+TEST_F(DevicePath, AnOfferToAnEmptyReceiveEndsInTruncation) {
+  const Comm comm = world_with_errors_returned();
+  const Memory outgoing(17 * MiB);
+  const int error = MPI_Sendrecv(outgoing.data(), 17 * MiB, MPI_BYTE, next_rank(), 0, nullptr, 0, MPI_BYTE,
+                                 previous_rank(), 0, comm, MPI_STATUS_IGNORE);
+  EXPECT_EQ(error_class(error), MPI_ERR_TRUNCATE);
+}
+
 TEST_F(DevicePath, MoreMessagesThanThePoolHoldsAllArrive) {
   constexpr int size = 3 * MiB;
   constexpr int count = 24;
