@@ -46,14 +46,16 @@ foreach(test
     Lifecycle.StatesAndWhatWorksOutsideThem
     Lifecycle.FinalizeFirstDeletesTheAttributesOfSelfInReverse
     Lifecycle.FinalizeDeliversBufferedAndFreedSends
-    Lifecycle.SessionsNeedNoInitAndCanStartAgain
     Lifecycle.ASessionOutlivesTheWorld
-    Lifecycle.ASessionCanFollowTheWorld
     Surroundings.CrossMemoryAttachDeniedFromTheStart
     Surroundings.CrossMemoryAttachDeniedLaterOnOneRank)
   add_lifecycle_job(${test} 3)
 endforeach()
-add_lifecycle_job(Lifecycle.SessionsNeedNoInitAndCanStartAgain 2 NAME sessions.mpich ABI mpich)
+# PMIx leaks a string when it starts again, and only a full stack shows the leak checker whose it is.
+set(full_stacks ENVIRONMENT ASAN_OPTIONS=fast_unwind_on_malloc=0)
+add_lifecycle_job(Lifecycle.ASessionCanFollowTheWorld 3 ${full_stacks})
+add_lifecycle_job(Lifecycle.SessionsNeedNoInitAndCanStartAgain 3 ${full_stacks})
+add_lifecycle_job(Lifecycle.SessionsNeedNoInitAndCanStartAgain 2 NAME sessions.mpich ABI mpich ${full_stacks})
 add_lifecycle_job(Surroundings.AsGiven 3 NAME tiny_shm WRAPPER ${CMAKE_CURRENT_SOURCE_DIR}/with_tiny_shm.sh)
 add_lifecycle_job(Surroundings.MoreRanksThanCores 8)
 add_lifecycle_job(Footprint.AfterAllToAllTraffic 2 LABELS heavy)
