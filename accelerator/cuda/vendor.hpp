@@ -27,8 +27,10 @@ inline constexpr unsigned import_with_peer_access = CU_IPC_MEM_LAZY_ENABLE_PEER_
 // versioned ones, which is why they are expanded before they are quoted.
 void* find_function(const char* name);
 #define SKUA_QUOTE(name) #name
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define SKUA_DRIVER_FUNCTION(ours, theirs) \
   decltype(&(theirs)) ours = reinterpret_cast<decltype(&(theirs))>(find_function(SKUA_QUOTE(theirs)))
+// NOLINTEND(bugprone-macro-parentheses)
 
 struct Api {
   SKUA_DRIVER_FUNCTION(context_id, cuCtxGetId);

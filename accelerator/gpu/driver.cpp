@@ -67,6 +67,6 @@ skua::ComponentOffer skua::skua_component_v1(const ComponentHost* /*host*/) noex
   const char* reason = nullptr;
   const accelerator::vendor::Api* api = accelerator::vendor::open_driver(reason);
   if (api == nullptr) return {.reason = reason};
-  static accelerator::Driver* const driver = new accelerator::GpuDriver(*api);
-  return {.interface = driver};
+  static accelerator::GpuDriver driver(*api);
+  return {.interface = static_cast<accelerator::Driver*>(&driver)};
 }
