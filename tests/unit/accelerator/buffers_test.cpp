@@ -59,8 +59,8 @@ Ref<Datatype> random_type(std::minstd_rand& random, int depth) {
 }
 
 Ref<Datatype> scattered_doubles(Count blocks) {
-  std::vector<Count> places;
-  for (Count i = 0; i < blocks; ++i) places.push_back(5 * i + i * i % 7 % 4);
+  std::vector<Count> places(blocks);
+  for (Count i = 0; i < blocks; ++i) places[i] = 5 * i + i * i % 7 % 4;
   return make_indexed_block(1, places, doubles());
 }
 
