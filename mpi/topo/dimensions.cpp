@@ -55,11 +55,7 @@ class BalancedFactors {
  private:
   void extend(std::size_t position, int rest) {
     const std::size_t open = trial_.size() - position;
-    if (open == 0) {
-      best_ = trial_;
-      best_spread_ = trial_.front() - trial_.back();
-      return;
-    }
+    if (open == 0) return consider_trial();
     // The next factor is the largest of those to come, so no prime of the rest may exceed it.
     const auto prime =
         std::find_if(primes_.rbegin(), primes_.rend(), [&](int each) { return rest % each == 0; });
@@ -69,11 +65,20 @@ class BalancedFactors {
       if (factor > highest) break;
       if (factor < lowest || rest % factor != 0 || power(factor, open) < rest) continue;
       trial_[position] = factor;
-      const int smallest_useful = std::max(trial_.front() - best_spread_ + 1, 1);
+      const int smallest_useful = std::max(trial_.front() - best_spread_, 1);
       if (factor < smallest_useful) continue;
       if (power(smallest_useful, open - 1) > rest / factor) break;
       extend(position + 1, rest / factor);
     }
+  }
+
+  void consider_trial() {
+    const int spread = trial_.front() - trial_.back();
+    const bool ends_higher =
+        std::lexicographical_compare(best_.rbegin(), best_.rend(), trial_.rbegin(), trial_.rend());
+    if (spread > best_spread_ || (spread == best_spread_ && !ends_higher)) return;
+    best_ = trial_;
+    best_spread_ = spread;
   }
 
   std::vector<int> primes_;

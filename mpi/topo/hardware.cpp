@@ -16,9 +16,21 @@ namespace skua::topo {
 namespace {
 
 constexpr std::string_view provider = "hwloc://";
-constexpr std::array<hwloc_obj_type_t, resource_kinds> types = {
-    HWLOC_OBJ_MACHINE, HWLOC_OBJ_PACKAGE, HWLOC_OBJ_NUMANODE, HWLOC_OBJ_DIE, HWLOC_OBJ_L3CACHE,
-    HWLOC_OBJ_L2CACHE, HWLOC_OBJ_L1CACHE, HWLOC_OBJ_CORE,     HWLOC_OBJ_PU};
+
+struct ResourceKind {
+  hwloc_obj_type_t type;
+  // Besides hwloc's own. Its parser is of no use, because it takes any word that starts like a name.
+  std::string_view other_name;
+};
+constexpr ResourceKind kinds[resource_kinds] = {{HWLOC_OBJ_MACHINE, "mpi_shared_memory"},
+                                                {HWLOC_OBJ_PACKAGE, "socket"},
+                                                {HWLOC_OBJ_NUMANODE, "numa"},
+                                                {HWLOC_OBJ_DIE, "die"},
+                                                {HWLOC_OBJ_L3CACHE, "l3"},
+                                                {HWLOC_OBJ_L2CACHE, "l2"},
+                                                {HWLOC_OBJ_L1CACHE, "l1"},
+                                                {HWLOC_OBJ_CORE, "core"},
+                                                {HWLOC_OBJ_PU, "hwthread"}};
 
 using Hwloc = std::unique_ptr<hwloc_topology, void (*)(hwloc_topology_t)>;
 using Bitmap = std::unique_ptr<hwloc_bitmap_s, void (*)(hwloc_bitmap_t)>;
@@ -56,7 +68,7 @@ Resources read_resources() {
   Resources resources;
   for (int kind = 0; kind < resource_kinds; ++kind) {
     for (hwloc_obj_t object = nullptr;
-         (object = hwloc_get_next_obj_by_type(topology.get(), types[kind], object)) != nullptr;) {
+         (object = hwloc_get_next_obj_by_type(topology.get(), kinds[kind].type, object)) != nullptr;) {
       resources[kind].emplace_back(hwloc_bitmap_dup(object->cpuset), hwloc_bitmap_free);
     }
     // NUMA nodes may overlap, and the nearest is the one that counts.
@@ -91,15 +103,16 @@ Bitmap allowed_cpus() {
 
 }  // namespace
 
-std::string resource_name(int kind) { return concat(provider, hwloc_obj_type_string(types[kind])); }
+std::string resource_name(int kind) { return concat(provider, hwloc_obj_type_string(kinds[kind].type)); }
 
 std::optional<int> find_resource(std::string_view name) {
   std::string word = lower_case(trim(name));
   if (word.starts_with(provider)) word.erase(0, provider.size());
-  hwloc_obj_type_t type = HWLOC_OBJ_PU;
-  if (word != "hwthread" && hwloc_type_sscanf(word.c_str(), &type, nullptr, 0) != 0) return std::nullopt;
-  const auto* const found = std::find(types.begin(), types.end(), type);
-  return found == types.end() ? std::nullopt : std::optional<int>(found - types.begin());
+  for (int kind = 0; kind < resource_kinds; ++kind) {
+    if (word == lower_case(hwloc_obj_type_string(kinds[kind].type)) || word == kinds[kind].other_name)
+      return kind;
+  }
+  return std::nullopt;
 }
 
 Location current_location() {

@@ -16,7 +16,7 @@ inline constexpr int whole_node = 0;
 
 // Such as "hwloc://Core".
 std::string resource_name(int kind);
-// Takes what resource_name() gives and hwloc's other spellings, in any case, with or without the prefix.
+// Takes what resource_name() gives and its usual other spelling, in any case, with or without the prefix.
 std::optional<int> find_resource(std::string_view name);
 
 // For each kind, the one resource that holds all of this process's CPUs, as a number that all processes of

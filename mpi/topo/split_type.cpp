@@ -5,7 +5,6 @@
 
 #include <algorithm>
 
-#include "mpi/base/parsing.hpp"
 #include "mpi/coll/collectives.hpp"
 #include "mpi/comm/creation.hpp"
 #include "mpi/core/session.hpp"
@@ -53,9 +52,7 @@ Ref<Communicator> split_guided(Communicator& parent, SplitType type, int key, co
   int outer_color = undefined;
   int inner_color = 0;
   if (const std::optional resource = hints.get(resource_key)) {
-    const std::optional kind =
-        lower_case(trim(*resource)) == "mpi_shared_memory" ? whole_node : find_resource(*resource);
-    if (kind) {
+    if (const std::optional kind = find_resource(*resource)) {
       const int instance = kind == whole_node ? 0 : current_location()[*kind];
       if (instance != undefined) outer_color = node_color(parent);
       inner_color = instance * resource_kinds + *kind;

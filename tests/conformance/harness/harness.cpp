@@ -92,6 +92,12 @@ std::string error_string(int code) {
   return {message, message + length};
 }
 
+testing::AssertionResult is_refusal(int code, int expected_class, const std::string& mention) {
+  const std::string message = error_string(code);
+  const bool is_right = error_class(code) == expected_class && message.find(mention) != std::string::npos;
+  return testing::AssertionResult(is_right) << "class " << error_class(code) << ": " << message;
+}
+
 void send_int(int value, int destination, int tag, MPI_Comm comm) {
   MPI_Send(&value, 1, MPI_INT, destination, tag, comm);
 }

@@ -94,6 +94,8 @@ Info make_info(const char* key, const char* value);
 
 int error_class(int code);
 std::string error_string(int code);
+// Checks a call's error class, and that its message names the cause.
+testing::AssertionResult is_refusal(int code, int expected_class, const std::string& mention);
 
 void send_int(int value, int destination, int tag, MPI_Comm comm = MPI_COMM_WORLD);
 int receive_int(int source, int tag, MPI_Comm comm = MPI_COMM_WORLD, MPI_Status* status = MPI_STATUS_IGNORE);
