@@ -20,6 +20,9 @@ const Family families[] = {
     {"point-to-point", point_to_point_cases},
     {"collectives", collective_cases},
     {"communicators", communicator_cases},
+    {"neighbourhood", neighbourhood_cases},
+    {"partitioned", partitioned_cases},
+    {"threads", thread_cases},
 };
 
 bool is_headline(const Case& candidate) {
@@ -50,6 +53,11 @@ std::vector<Case> select_cases(const std::vector<std::string>& names) {
     }
   }
   return matching(names);
+}
+
+bool all_need_threads(const std::vector<Case>& cases) {
+  return std::ranges::all_of(
+      cases, [](const Case& each) { return std::ranges::count(thread_cases, each.run, &Case::run) > 0; });
 }
 
 void print_cases() {

@@ -28,10 +28,16 @@ extern const Cases floor_cases;
 extern const Cases point_to_point_cases;
 extern const Cases collective_cases;
 extern const Cases communicator_cases;
+extern const Cases neighbourhood_cases;
+extern const Cases partitioned_cases;
+extern const Cases thread_cases;
 
 // The cases with these names or in these families, in the order of --list.
 // Throws std::invalid_argument for an unknown name.
 std::vector<Case> select_cases(const std::vector<std::string>& names);
+
+// MPI_THREAD_MULTIPLE slows other cases down, so it is asked for only if all of the cases need it.
+bool all_need_threads(const std::vector<Case>& cases);
 
 void print_cases();
 

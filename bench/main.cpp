@@ -95,7 +95,8 @@ int main(int argc, char** argv) {
   }
 
   int rank = 0;
-  MPI_Init(&argc, &argv);
+  int provided = 0;
+  MPI_Init_thread(&argc, &argv, all_need_threads(cases) ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &provided);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   try {
     if (complaint.empty()) {

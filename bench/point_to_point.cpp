@@ -1,38 +1,14 @@
-// Ranks work in pairs, 0 with 1, 2 with 3 and so on, and all pairs work at once.
-
 #include <mpi.h>
 
-#include <algorithm>
 #include <vector>
 
 #include "cases.hpp"
+#include "pair.hpp"
 
 namespace bench {
 namespace {
 
-constexpr int widest_window = 64;
-constexpr int narrowest_window = 2;
-constexpr int window_bytes = 64 << 20;
 constexpr int posted_receives = 1500;
-
-struct Pair {
-  explicit Pair(const Trial& trial)
-      : rank(trial.rank()), partner((rank ^ 1) < trial.size() ? rank ^ 1 : MPI_PROC_NULL) {}
-
-  bool leads() const { return rank % 2 == 0; }
-  Values sent(int message = 0) const { return values_of(rank + message); }
-  Values received(int message = 0) const {
-    if (partner == MPI_PROC_NULL) return [](std::size_t) { return 0.0; };
-    return values_of(partner + message);
-  }
-
-  // An empty message that one rank of the pair waits for.
-  void signal() const { MPI_Send(nullptr, 0, MPI_BYTE, partner, 0, MPI_COMM_WORLD); }
-  void await_signal() const { MPI_Recv(nullptr, 0, MPI_BYTE, partner, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE); }
-
-  int rank;
-  int partner;
-};
 
 void wait_all(std::vector<MPI_Request>& requests) {
   MPI_Waitall(static_cast<int>(requests.size()), requests.data(), MPI_STATUSES_IGNORE);
@@ -122,19 +98,10 @@ double exchange(Trial& trial) {
   });
 }
 
-// A buffer for each message: sources on the rank that leads, targets on its partner.
-std::vector<Buffer*> one_way_buffers(Trial& trial, const Pair& pair, int messages) {
-  std::vector<Buffer*> buffers(messages);
-  for (int i = 0; i < messages; ++i) {
-    buffers[i] = pair.leads() ? &trial.source(pair.sent(i)) : &trial.target(pair.received(i));
-  }
-  return buffers;
-}
-
 double stream(Trial& trial) {
   const Pair pair(trial);
   const int bytes = trial.bytes();
-  const int window = std::clamp(window_bytes / std::max(bytes, 1), narrowest_window, widest_window);
+  const int window = stream_window(trial);
   const std::vector<Buffer*> buffers = one_way_buffers(trial, pair, window);
   std::vector<MPI_Request> requests(window);
   if (pair.leads()) {

@@ -39,15 +39,16 @@ class Trial {
   // make the same number of calls. Throws if a target does not hold its values after one more, untimed call.
   template <class Iteration>
   double time(int operations, Iteration iteration) {
-    const auto batch = [&](long iterations) {
+    return time_batches(operations, [&](long iterations) {
       for (long i = 0; i < iterations; ++i) iteration();
-    };
-    return measure(batch) * 1e6 / operations;
+    });
   }
 
- private:
+  // The same for a case that runs its own loop.
   using Batch = std::function<void(long iterations)>;
+  double time_batches(int operations, const Batch& batch) { return measure(batch) * 1e6 / operations; }
 
+ private:
   double measure(const Batch& batch);
   double median_seconds(const Batch& batch) const;
   void reset_buffers(double scale);
