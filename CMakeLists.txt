@@ -18,6 +18,7 @@ add_subdirectory(mpi/p2p)
 add_subdirectory(mpi/coll)
 add_subdirectory(mpi/comm)
 add_subdirectory(mpi/topo)
+add_subdirectory(mpi/tool)
 add_subdirectory(mpi/bindings)
 
 add_subdirectory(pmix/launcher)

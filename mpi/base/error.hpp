@@ -73,7 +73,30 @@ enum class ErrorClass : int {
   session,
   errhandler,
   abi,
+
+  tool_cannot_init = 1001,
+  tool_not_accessible,
+  tool_not_initialized,
+  tool_not_supported,
+  tool_memory,
+  tool_invalid,
+  tool_invalid_index,
+  tool_invalid_item,
+  tool_invalid_session,
+  tool_invalid_handle,
+  tool_invalid_name,
+  tool_out_of_handles,
+  tool_out_of_sessions,
+  tool_cvar_set_not_now,
+  tool_cvar_set_never,
+  tool_pvar_no_write,
+  tool_pvar_no_startstop,
+  tool_pvar_no_atomic,
 };
+
+constexpr bool is_tool_error(ErrorClass error_class) {
+  return error_class >= ErrorClass::tool_cannot_init && error_class <= ErrorClass::tool_pvar_no_atomic;
+}
 
 // A fault that the program can recover from. The bindings catch it and call the error handler.
 class Error : public std::exception {

@@ -82,10 +82,32 @@ constexpr Builtin classes[] = {
     {"MPI_ERR_ABI", "ABI error"},
 };
 static_assert(std::size(classes) == static_cast<int>(ErrorClass::abi) + 1);
+constexpr Builtin tool_classes[] = {
+    {"MPI_T_ERR_CANNOT_INIT", "The tool interface cannot be initialized"},
+    {"MPI_T_ERR_NOT_ACCESSIBLE", "Not accessible now"},
+    {"MPI_T_ERR_NOT_INITIALIZED", "The tool interface is not initialized"},
+    {"MPI_T_ERR_NOT_SUPPORTED", "Not supported by the tool interface"},
+    {"MPI_T_ERR_MEMORY", "Out of memory"},
+    {"MPI_T_ERR_INVALID", "Invalid use of the tool interface"},
+    {"MPI_T_ERR_INVALID_INDEX", "Invalid index"},
+    {"MPI_T_ERR_INVALID_ITEM", "Invalid item"},
+    {"MPI_T_ERR_INVALID_SESSION", "Invalid session of performance variables"},
+    {"MPI_T_ERR_INVALID_HANDLE", "Invalid handle"},
+    {"MPI_T_ERR_INVALID_NAME", "Invalid name"},
+    {"MPI_T_ERR_OUT_OF_HANDLES", "Out of handles"},
+    {"MPI_T_ERR_OUT_OF_SESSIONS", "Out of sessions"},
+    {"MPI_T_ERR_CVAR_SET_NOT_NOW", "The variable cannot be set now"},
+    {"MPI_T_ERR_CVAR_SET_NEVER", "The variable cannot be set any more"},
+    {"MPI_T_ERR_PVAR_NO_WRITE", "The variable cannot be written or reset"},
+    {"MPI_T_ERR_PVAR_NO_STARTSTOP", "The variable cannot be started or stopped"},
+    {"MPI_T_ERR_PVAR_NO_ATOMIC", "The variable cannot be read and reset at once"},
+};
 constexpr Builtin last_code = {"MPI_ERR_LASTCODE", "The last predefined error code"};
 
 const Builtin* find_builtin(int code) {
   if (code == first_added - 1) return &last_code;
+  if (is_tool_error(ErrorClass{code}))
+    return &tool_classes[code - static_cast<int>(ErrorClass::tool_cannot_init)];
   return code >= 0 && code < std::ssize(classes) ? &classes[code] : nullptr;
 }
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from .tables import Line, read_lines
 
-TRAITS = {"anytime", "collective", "fast"}
+TRAITS = {"anytime", "collective", "fast", "tool"}
 PARAMETER = re.compile(
     r"(?P<name>\w+)(?:: (?:(?P<direction>out|inout) )?(?P<kind>\w+)"
     r"(?:\((?P<parts>[\w, ]+)\))?(?:\[(?P<length>[^]]+)\])?)?"

@@ -72,4 +72,6 @@ def cpp_lists(sections: list[Section]) -> str:
             ]
         elif section.title == "Error classes":
             lists["ERROR_CLASSES"] = [constant.name for constant in section.constants]
+        elif section.title == "Return codes of the tool interface":
+            lists["TOOL_ERRORS"] = [constant.name for constant in section.constants]
     return "".join(f"#define SKUA_{name} {', '.join(items)}\n" for name, items in lists.items())

@@ -79,11 +79,14 @@ def entry_point(function: Function) -> str:
     owner = next((parameter for parameter in given if parameter.kind.handles_errors), None)
     body = conversions(function, owner) + statements(function)
     if not function.result:
+        is_tool = "tool" in function.traits
         if "anytime" not in function.traits:
-            body.insert(0, "require_initialized();")
+            check = "const tool::Lock lock; tool::require_initialized();"
+            body.insert(0, check if is_tool else "require_initialized();")
+        report = "tool_failure" if is_tool else "report_failure"
         blamed = f", {error_owner(owner)}" if owner else ""
         body = ["try {", *body, "return MPI_SUCCESS;", "} catch (...) {"]
-        body += [f'return report_failure("{function.name}"{blamed});', "}"]
+        body += [f'return {report}("{function.name}"{blamed});', "}"]
     flatten = "[[gnu::flatten]] " if "fast" in function.traits and not function.large else ""
     head = f"{flatten}{function.prototype('P', 'given_')} {{"
     alias = f'[[gnu::weak, gnu::alias("P{function.name}")]] {function.prototype()};'

@@ -1,5 +1,7 @@
 #include "mpi/bindings/kinds/values.hpp"
 
+#include <algorithm>
+
 #include "constant_lists.h"
 #include "mpi/core/error_codes.hpp"
 
@@ -10,6 +12,8 @@ namespace {
 constexpr int error_classes[] = {SKUA_ERROR_CLASSES};
 constexpr int class_count = std::size(error_classes);
 static_assert(class_count == static_cast<int>(ErrorClass::abi) + 1);
+constexpr int tool_errors[] = {SKUA_TOOL_ERRORS};
+constexpr int first_tool_error = static_cast<int>(ErrorClass::tool_cannot_init);
 
 constexpr int last_core_code = error_codes::first_added - 1;
 // How far the codes that a program adds lie above the core's.
@@ -37,12 +41,16 @@ int core_error_code(int code) {
   if (code >= MPI_ERR_LASTCODE) return code - shift;
   const int* found = std::find(error_classes, error_classes + class_count, code);
   if (found != error_classes + class_count) return static_cast<int>(found - error_classes);
-  return code < class_count || code >= last_core_code ? stray_base + code : code;
+  found = std::ranges::find(tool_errors, code);
+  if (found != std::end(tool_errors)) return first_tool_error + static_cast<int>(found - tool_errors);
+  const bool is_taken = code < class_count || is_tool_error(ErrorClass{code}) || code >= last_core_code;
+  return is_taken ? stray_base + code : code;
 }
 
 int abi_error_code(int code) {
   if (shift == 0 || code < 0) return code;
   if (code < class_count) return error_classes[code];
+  if (is_tool_error(ErrorClass{code})) return tool_errors[code - first_tool_error];
   if (code >= stray_base) return code - stray_base;
   return code >= last_core_code ? code + shift : code;
 }
