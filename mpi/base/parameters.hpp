@@ -44,6 +44,9 @@ struct Parameters {
       registry, "device_reduce_threshold", 256 * KiB,
       "Smallest reduction to run as a kernel over all ranks' GPU buffers. It must be equal on all ranks.",
       ValidRange{4 * KiB}};
+  Parameter<std::string> memory_alloc_kinds{
+      registry, "memory_alloc_kinds", "",
+      "Kinds of memory, such as cuda:device, that the info key mpi_memory_alloc_kinds lists if they work."};
   Parameter<bool> device_two_rows{
       registry, "device_two_rows", true,
       "Write small messages to a time-sliced GPU as two rows, which keeps them on the copy engines."};

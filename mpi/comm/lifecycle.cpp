@@ -87,14 +87,20 @@ bool is_finalized() { return phase == Phase::after; }
 ThreadLevel thread_level() { return world_level; }
 bool is_main_thread() { return std::this_thread::get_id() == main_thread; }
 
-Ref<Session> begin_session(Errhandler& errhandler) {
+Ref<Session> begin_session(const Info& hints, Errhandler& errhandler) {
   const std::lock_guard lock(mutex);
+  Ref<Session> session = make_ref<Session>(hints, errhandler);
   join_runtime(true);
-  return make_ref<Session>(errhandler);
+  return session;
 }
 
 void end_session(Session& session) {
   p2p::detach_buffer(session.send_buffer);
+  {
+    // Waiting on one lane drives the others too.
+    const Guard guard(Lane::at(0).mutex);
+    Lane::at(0).wait_until([&] { return session.abandoned_requests == 0; });
+  }
   leave_runtime();
 }
 

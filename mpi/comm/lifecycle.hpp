@@ -17,7 +17,7 @@ bool is_finalized();
 ThreadLevel thread_level();
 bool is_main_thread();
 
-Ref<Session> begin_session(Errhandler& errhandler);
+Ref<Session> begin_session(const Info& hints, Errhandler& errhandler);
 // The caller still releases its reference.
 void end_session(Session& session);
 

@@ -6,6 +6,7 @@
 #include "mpi/base/events.hpp"
 #include "mpi/base/hash.hpp"
 #include "mpi/core/lane.hpp"
+#include "mpi/core/memory_kinds.hpp"
 #include "mpi/core/runtime.hpp"
 #include "transport/processes.hpp"
 
@@ -62,16 +63,18 @@ Ref<Info> Communicator::info() const {
   Ref<Info> hints = make_ref<Info>();
   for (const char* key : assertions) hints->set(key, "false");
   if (hints_) hints->merge(*hints_);
+  memory_kinds::describe(*group_, *hints);
   return hints;
 }
 
 void Communicator::set_info(const Info& hints) {
+  if (hints.size() == 0) return;
+  if (!hints_) hints_ = make_ref<Info>();
   for (const char* key : assertions) {
     const std::optional<std::string> value = hints.get(key);
-    if (value != "true" && value != "false") continue;
-    if (!hints_) hints_ = make_ref<Info>();
-    hints_->set(key, *value);
+    if (value == "true" || value == "false") hints_->set(key, *value);
   }
+  memory_kinds::keep_assertion(hints, *hints_);
 }
 
 }  // namespace skua

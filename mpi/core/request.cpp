@@ -1,5 +1,7 @@
 #include "mpi/core/request.hpp"
 
+#include "mpi/core/session.hpp"
+
 namespace skua {
 
 void Request::start() {
@@ -48,7 +50,19 @@ void Request::free() {
 void Request::abandon() {
   if (state_.load(std::memory_order_relaxed) != State::pending) return destroy();
   abandoned_ = true;
+  count_abandoned(1);
   if (index_ != 0) lane_.request_indices.erase(std::exchange(index_, 0));
+}
+
+void Request::end_abandoned() {
+  count_abandoned(-1);
+  destroy();
+}
+
+void Request::count_abandoned(int change) const {
+  if (!communicator_) return;
+  if (Session* session = Session::find(communicator_->group().session()))
+    session->abandoned_requests += change;
 }
 
 void Request::record(const Error& error) {

@@ -77,7 +77,7 @@ class Request {
   // The last thing that an operation does: it may destroy the request.
   void complete() {
     if (abandoned_) [[unlikely]]
-      return destroy();
+      return end_abandoned();
     state_.store(State::complete, std::memory_order_release);
   }
   // Has the request destroyed as soon as it is complete.
@@ -100,6 +100,8 @@ class Request {
   enum class State : std::uint8_t { inactive, pending, complete };
 
   void destroy();
+  void count_abandoned(int change) const;
+  void end_abandoned();
 
   Lane& lane_;
   Ref<Communicator> communicator_;

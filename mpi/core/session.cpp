@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "mpi/base/error.hpp"
+#include "mpi/core/memory_kinds.hpp"
 #include "mpi/core/runtime.hpp"
 
 namespace skua {
@@ -17,9 +18,20 @@ const Group& members_of(std::string_view process_set) {
 
 }  // namespace
 
+Session::Session(const Info& hints, Errhandler& handler)
+    : errhandler(handler), memory_kinds_(memory_kinds::grant(hints)) {
+  const std::optional<std::string> level = hints.get("thread_level");
+  if (level && level != "MPI_THREAD_SINGLE" && level != "MPI_THREAD_FUNNELED" &&
+      level != "MPI_THREAD_SERIALIZED" && level != "MPI_THREAD_MULTIPLE") {
+    fail(ErrorClass::info_value, "thread_level is \"", *level,
+         "\", but must be MPI_THREAD_SINGLE, _FUNNELED, _SERIALIZED or _MULTIPLE");
+  }
+}
+
 Ref<Info> Session::info() const {
   Ref<Info> hints = make_ref<Info>();
   hints->set("thread_level", "MPI_THREAD_MULTIPLE");
+  hints->set(memory_kinds::supported_key, memory_kinds_);
   return hints;
 }
 

@@ -14,10 +14,12 @@ namespace skua {
 // An MPI session. All of them share one runtime, and all are MPI_THREAD_MULTIPLE.
 class Session : public Object<Session> {
  public:
-  explicit Session(Errhandler& handler) : errhandler(handler) {}
+  // Throws if a hint has a bad value.
+  Session(const Info& hints, Errhandler& handler);
 
   // The hints in effect, as a new object.
   Ref<Info> info() const;
+  const std::string& memory_kinds() const { return memory_kinds_; }
 
   static const std::vector<std::string>& process_sets();
   // These throw MPI_ERR_ARG for an unknown name.
@@ -26,6 +28,11 @@ class Session : public Object<Session> {
 
   Ref<Errhandler> errhandler;
   ExtensionSlot send_buffer;
+  // Operations in flight whose requests the program has freed. The session may not end before them.
+  std::atomic<int> abandoned_requests = 0;
+
+ private:
+  std::string memory_kinds_;
 };
 
 }  // namespace skua

@@ -104,6 +104,8 @@ constexpr auto table = std::to_array<Option>({
      [](Use& use) { set_variable(use.app.environment, use.values); }},
     {"mca gmca omca", "NAME VALUE", "Set a parameter of `skua-info --params`. Other MPIs' names are ignored.",
      set_parameter},
+    {"memory-alloc-kinds mpi-memory-alloc-kinds", "LIST", "Ask for kinds of memory, such as cuda:device.",
+     [](Use& use) { scope(use).environment["SKUA_MEMORY_ALLOC_KINDS"] = use.values[0]; }},
     {"wdir wd gwdir", "FOLDER", "Start the ranks in FOLDER.",
      [](Use& use) { scope(use).folder = use.values[0]; }},
     {"path", "FOLDERS", "Look for the program here before PATH.",

@@ -18,6 +18,7 @@ skua_add_chapter(environment ONLY np2 mpich)
 skua_add_chapter(abi ONLY np2 mpich)
 skua_add_chapter(error ONLY np1 np3 mpich)
 skua_add_chapter(profiling ONLY np2 mpich)
+skua_add_chapter(tool ONLY np1 np3 mpich threaded)
 skua_add_chapter(thread DEVICE ONLY np1 np2 np3 mpich ARGUMENTS --thread-multiple)
 
 # The tests of these two programs each need a fresh job.
@@ -51,6 +52,11 @@ foreach(test
     Lifecycle.FinalizeFirstDeletesTheAttributesOfSelfInReverse
     Lifecycle.FinalizeDeliversBufferedAndFreedSends
     Lifecycle.ASessionOutlivesTheWorld
+    Lifecycle.ASessionEndsAfterItsFreedRequests
+    Lifecycle.ASessionRefusesAnUnknownThreadLevel
+    Lifecycle.ToolsWorkBeforeAndAfterTheWorld
+    MemoryKinds.ASessionGrantsWhatWorks
+    MemoryKinds.AnAssertionIsKeptIfItIsSupported
     Surroundings.CrossMemoryAttachDeniedFromTheStart
     Surroundings.CrossMemoryAttachDeniedLaterOnOneRank)
   add_lifecycle_job(${test} 3)
@@ -60,6 +66,7 @@ set(full_stacks ENVIRONMENT ASAN_OPTIONS=fast_unwind_on_malloc=0)
 add_lifecycle_job(Lifecycle.ASessionCanFollowTheWorld 3 ${full_stacks})
 add_lifecycle_job(Lifecycle.SessionsNeedNoInitAndCanStartAgain 3 ${full_stacks})
 add_lifecycle_job(Lifecycle.SessionsNeedNoInitAndCanStartAgain 2 NAME sessions.mpich ABI mpich ${full_stacks})
+add_lifecycle_job(MemoryKinds.TheLauncherCanAsk 2 ENVIRONMENT SKUA_MEMORY_ALLOC_KINDS=mpi:alloc_mem,tape)
 add_lifecycle_job(Surroundings.AsGiven 3 NAME tiny_shm WRAPPER ${CMAKE_CURRENT_SOURCE_DIR}/with_tiny_shm.sh)
 add_lifecycle_job(Surroundings.MoreRanksThanCores 8)
 add_lifecycle_job(Footprint.AfterAllToAllTraffic 2 LABELS heavy)

@@ -123,6 +123,120 @@ TEST(Lifecycle, ASessionCanFollowTheWorld) {
   exchange_messages(world_of_session(session));
 }
 
+TEST(Lifecycle, ASessionEndsAfterItsFreedRequests) {
+  Bytes data = random_bytes(MiB, 0);
+  Session session = start_session();
+  Comm comm = world_of_session(session);
+  const int rank = ask(MPI_Comm_rank, comm);
+  if (rank == 1) {
+    data.assign(MiB, {});
+    usleep(50'000);
+  }
+  if (rank < 2) {
+    MPI_Request request = rank == 0 ? ask(MPI_Isend, data.data(), MiB, MPI_BYTE, 1, 0, comm)
+                                    : ask(MPI_Irecv, data.data(), MiB, MPI_BYTE, 0, 0, comm);
+    MPI_Request_free(&request);
+  }
+  comm = Comm();
+  session = Session();
+  EXPECT_TRUE(same(data, random_bytes(MiB, 0)));
+  data.assign(MiB, {});
+}
+
+TEST(Lifecycle, ASessionRefusesAnUnknownThreadLevel) {
+  MPI_Session refused = MPI_SESSION_NULL;
+  const int code = MPI_Session_init(make_info("thread_level", "many"), MPI_ERRORS_RETURN, &refused);
+  EXPECT_EQ(error_class(code), MPI_ERR_INFO_VALUE);
+  EXPECT_NE(error_string(code).find("many"), std::string::npos);
+  const Session session(
+      ask(MPI_Session_init, make_info("thread_level", "MPI_THREAD_FUNNELED"), MPI_ERRORS_ARE_FATAL));
+  exchange_messages(world_of_session(session));
+}
+
+TEST(Lifecycle, ToolsWorkBeforeAndAfterTheWorld) {
+  int count = 0;
+  EXPECT_EQ(MPI_T_cvar_get_num(&count), MPI_T_ERR_NOT_INITIALIZED);
+  ask(MPI_T_init_thread, MPI_THREAD_SINGLE);
+  const auto control = [&](const char* name, int expected_scope) {
+    const int index = ask(MPI_T_cvar_get_index, name);
+    EXPECT_EQ(ask(MPI_T_cvar_get_info, index, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr,
+                  nullptr),
+              expected_scope);
+    MPI_T_cvar_handle handle{};
+    MPI_T_cvar_handle_alloc(index, nullptr, &handle, &count);
+    return handle;
+  };
+  const unsigned long long limit = 16;
+  const int too_many = 17;
+  EXPECT_EQ(MPI_T_cvar_write(control("eager_limit", MPI_T_SCOPE_LOCAL), &limit), MPI_SUCCESS);
+  EXPECT_EQ(MPI_T_cvar_write(control("accelerator", MPI_T_SCOPE_ALL_EQ), "none"), MPI_SUCCESS);
+  EXPECT_EQ(MPI_T_cvar_write(control("launcher_linger", MPI_T_SCOPE_READONLY), &too_many),
+            MPI_T_ERR_CVAR_SET_NEVER);
+  EXPECT_EQ(MPI_T_cvar_write(control("lanes", MPI_T_SCOPE_LOCAL), &too_many), MPI_T_ERR_INVALID);
+  EXPECT_NE(error_string(MPI_T_ERR_INVALID).find("from 1 to 16"), std::string::npos);
+
+  MPI_T_pvar_session session = ask(MPI_T_pvar_session_create);
+  MPI_T_pvar_handle waited{};
+  const int index = ask(MPI_T_pvar_get_index, "p2p_rendezvous_messages", MPI_T_PVAR_CLASS_COUNTER);
+  MPI_T_pvar_handle_alloc(session, index, nullptr, &waited, &count);
+  MPI_T_pvar_start(session, waited);
+  {
+    const World world;
+    const char sent[limit + 1] = {};
+    char received[limit + 1];
+    MPI_Sendrecv(sent, sizeof sent, MPI_CHAR, next_rank(), 0, received, sizeof received, MPI_CHAR,
+                 previous_rank(), 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    EXPECT_EQ(MPI_T_cvar_write(control("eager_limit", MPI_T_SCOPE_LOCAL), &limit), MPI_T_ERR_CVAR_SET_NEVER);
+  }
+  unsigned long long messages = 0;
+  MPI_T_pvar_read(session, waited, &messages);
+  EXPECT_EQ(messages, 1U);
+
+  MPI_T_finalize();
+  EXPECT_EQ(MPI_T_finalize(), MPI_T_ERR_NOT_INITIALIZED);
+  ask(MPI_T_init_thread, MPI_THREAD_SINGLE);
+  EXPECT_EQ(MPI_T_pvar_read(session, waited, &messages), MPI_T_ERR_INVALID_SESSION);
+  MPI_T_finalize();
+}
+
+constexpr const char* kinds_key = "mpi_memory_alloc_kinds";
+constexpr const char* assertion_key = "mpi_assert_memory_alloc_kinds";
+
+std::string hint_of(MPI_Comm comm, const char* key) {
+  return info_value(Info(ask(MPI_Comm_get_info, comm)), key);
+}
+
+TEST(MemoryKinds, ASessionGrantsWhatWorks) {
+  const Info request = make_info(kinds_key, "system, MPI:alloc_mem,tape,mpi:tape,cuda:device,:");
+  const Session session(ask(MPI_Session_init, request, MPI_ERRORS_ARE_FATAL));
+  const std::string granted =
+      text("mpi,system,MPI:alloc_mem", MPIX_Query_cuda_support() ? ",cuda:device" : "");
+  EXPECT_EQ(info_value(Info(ask(MPI_Session_get_info, session)), kinds_key), granted);
+  EXPECT_EQ(hint_of(Comm(ask(MPI_Comm_split, world_of_session(session), 0, 0)), kinds_key), granted);
+  const World world;
+  EXPECT_EQ(hint_of(MPI_COMM_WORLD, kinds_key), "mpi,system");
+}
+
+TEST(MemoryKinds, AnAssertionIsKeptIfItIsSupported) {
+  const World world;
+  const auto asserting = [](const char* kinds) {
+    return Comm(ask(MPI_Comm_dup_with_info, MPI_COMM_WORLD, make_info(assertion_key, kinds)));
+  };
+  EXPECT_EQ(hint_of(MPI_COMM_WORLD, assertion_key), "(absent)");
+  EXPECT_EQ(hint_of(asserting("mpi:alloc_mem,system"), assertion_key), "mpi:alloc_mem,system");
+  EXPECT_EQ(hint_of(asserting("system,tape"), assertion_key), "(absent)");
+}
+
+TEST(MemoryKinds, TheLauncherCanAsk) {
+  const World world;
+  EXPECT_EQ(info_value(MPI_INFO_ENV, kinds_key), "mpi:alloc_mem,tape");
+  EXPECT_EQ(hint_of(MPI_COMM_WORLD, kinds_key), "mpi,system,mpi:alloc_mem");
+  const Session plain = start_session();
+  EXPECT_EQ(hint_of(world_of_session(plain), kinds_key), "mpi,system,mpi:alloc_mem");
+  const Session own(ask(MPI_Session_init, make_info(kinds_key, "mpi:win_allocate"), MPI_ERRORS_ARE_FATAL));
+  EXPECT_EQ(hint_of(world_of_session(own), kinds_key), "mpi,system,mpi:win_allocate");
+}
+
 // As a container's default profile does.
 void deny_cross_memory_attach() {
   sock_filter rules[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),

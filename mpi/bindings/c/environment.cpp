@@ -10,6 +10,7 @@
 
 #include "accelerator/locate.hpp"
 #include "mpi/base/install.hpp"
+#include "mpi/base/parsing.hpp"
 
 namespace skua::bindings {
 namespace {
@@ -69,6 +70,7 @@ Ref<Info> environment_info(int argc, char** argv) {
   if (!arguments.empty()) set("argv", arguments);
   if (runtime::has_started()) set("maxprocs", concat(runtime::job().size));
   set("mpi_initial_errhandler", "mpi_errors_are_fatal");
+  if (const auto kinds = environment_value("SKUA_MEMORY_ALLOC_KINDS")) set("mpi_memory_alloc_kinds", *kinds);
   set("host", host_name());
   set("arch", system_names().machine);
   if (char folder[PATH_MAX]; getcwd(folder, sizeof folder) != nullptr) set("wdir", folder);
