@@ -23,6 +23,7 @@ const Family families[] = {
     {"neighbourhood", neighbourhood_cases},
     {"partitioned", partitioned_cases},
     {"threads", thread_cases},
+    {"one-sided", one_sided_cases},
 };
 
 bool is_headline(const Case& candidate) {

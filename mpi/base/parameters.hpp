@@ -28,6 +28,11 @@ struct Parameters {
       registry, "coll_node_boards", 16,
       "Communicators and persistent collectives, per leading rank, that get shared memory of their own."};
 
+  // One-sided communication
+  Parameter<bool> rma_shared_memory{
+      registry, "rma_shared_memory", true,
+      "Reach and lock the windows of a node's ranks directly. Without it, they exchange messages."};
+
   // Accelerators
   Parameter<std::string> accelerator{
       registry, "accelerator", "auto",

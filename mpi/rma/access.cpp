@@ -1,0 +1,224 @@
+// Checks an operation, finds its target and sends it along the best route.
+
+#include "mpi/rma/access.hpp"
+
+#include "mpi/datatype/reducer.hpp"
+#include "mpi/datatype/runs.hpp"
+#include "mpi/rma/cross_memory.hpp"
+#include "transport/processes.hpp"
+
+namespace skua::rma {
+namespace {
+
+class MessageRequest final : public Request {
+ public:
+  explicit MessageRequest(Lane& lane) : Request(lane) {}
+};
+
+// As with a message, the receiving side may have room to spare.
+void check_fit(const char* sender, std::size_t bytes, const char* receiver, std::size_t room) {
+  if (bytes > room) {
+    fail(ErrorClass::truncate, "the ", sender, " has ", bytes, " bytes, but the ", receiver, " holds ", room);
+  }
+}
+
+void check_same_elements(const char* name, const Buffer& buffer, const Datatype& target) {
+  if (buffer.bytes() == 0 || buffer.type->primitive() == target.primitive()) return;
+  fail(ErrorClass::type, "the ", name, "'s datatype (", buffer.type->description(), ") and the target's (",
+       target.description(), ") are not made of the same predefined type");
+}
+
+Request& issue(const Operation& operation, const Location& at, Window& window, Completion completion) {
+  Request* request = window.issue(operation, at, completion == Completion::request);
+  return request != nullptr ? *request : FinishedRequest::sent();
+}
+
+template <class Word>
+void swap_if_equal(const Buffer& origin, const Buffer& compare, const Buffer& result, std::byte* target,
+                   SpinLock& updating) {
+  Word found = 0;
+  {
+    const SpinLock::Held held(updating);
+    std::memcpy(&found, target, sizeof found);
+    if (std::memcmp(&found, compare.address, sizeof found) == 0)
+      std::memcpy(target, origin.address, sizeof found);
+  }
+  std::memcpy(result.address, &found, sizeof found);
+}
+
+// Whether the kernel would spend more on finding the target's runs than on copying them.
+bool has_short_runs(const Buffer& target) {
+  const Layout& layout = target.type->layout();
+  const std::size_t runs_in_row = layout.body ? layout.body->starts.size() - 1 : 1;
+  return !target.is_dense() && layout.block / runs_in_row < 2 * KiB;
+}
+
+std::uint64_t number_of(const std::byte* address) { return reinterpret_cast<std::uintptr_t>(address); }
+
+}  // namespace
+
+Request& checked::put(const Buffer& origin, const Location& at, Window& window, Completion completion) {
+  if (at.rank != proc_null) check_fit("origin", origin.bytes(), "target", at.bytes());
+  return issue({{Operator::replace}, origin.bytes(), origin}, at, window, completion);
+}
+
+Request& checked::get(const Buffer& result, const Location& at, Window& window, Completion completion) {
+  if (at.rank != proc_null) check_fit("target", at.bytes(), "origin", result.bytes());
+  return issue({.bytes = at.bytes(), .result = result}, at, window, completion);
+}
+
+Request& checked::accumulate(const Buffer& origin, const Buffer* result, const Location& at, const Op& op,
+                             Window& window, Completion completion) {
+  if (at.rank == proc_null) return FinishedRequest::sent();
+  Operation operation{Action::atomic(op.kind(), *at.type), origin.bytes(), origin};
+  check_fit("origin", origin.bytes(), "target", at.bytes());
+  if (!op.is_one_sided_only() && origin.bytes() != 0) {
+    const Reducer defined_for_type(op, *at.type);
+    check_same_elements("origin", origin, *at.type);
+  }
+  if (result != nullptr) {
+    check_fit("target", at.bytes(), "result buffer", result->bytes());
+    operation.result = *result;
+    if (origin.bytes() < at.bytes()) {
+      // What the origin leaves alone is fetched all the same.
+      Request& fetch = issue({Action::atomic(Operator::no_op, *at.type), at.bytes(), {}, *result}, at, window,
+                             origin.bytes() == 0 ? completion : Completion::epoch);
+      if (origin.bytes() == 0) return fetch;
+    }
+  }
+  return issue(operation, at, window, completion);
+}
+
+void compare_and_swap(const Buffer& origin, const Buffer& compare, const Buffer& result, const Location& at,
+                      Window& window) {
+  const Datatype& type = *at.type;
+  if (!type.supports(Operator::band) && !type.supports(Operator::land)) {
+    fail(ErrorClass::type, "datatype is ", type.description(),
+         ", but must be an integer, logical or byte type");
+  }
+  const bool is_on_host = origin.device == nullptr && compare.device == nullptr && result.device == nullptr;
+  if (std::byte* target = is_on_host ? window.find_directly(at, type.size()) : nullptr) {
+    SpinLock& updating = window.update_lock(at.rank);
+    if (type.size() == 8) return swap_if_equal<std::uint64_t>(origin, compare, result, target, updating);
+    if (type.size() == 4) return swap_if_equal<std::uint32_t>(origin, compare, result, target, updating);
+  }
+  window.issue({Action::atomic(Operator::replace, type), type.size(), origin, result, compare}, at, false);
+}
+
+Request* Window::issue(const Operation& operation, const Location& at, bool wants_request) {
+  if (at.rank == proc_null) return nullptr;
+  if (!is_open(members_[at.rank])) open(at.rank);
+  if (operation.bytes == 0) return nullptr;
+  const Target target = resolve(at);
+
+  if (goes_by_message(operation, target, at.rank)) {
+    const Guard guard(lane().mutex);
+    Request* request =
+        wants_request ? &Request::create<MessageRequest>(lane(), lane()).publish(nullptr) : nullptr;
+    messenger_.submit(at.rank, operation, target.remote, request);
+    return request;
+  }
+  if (target.route == Route::mapped) {
+    carry_out(operation, target.buffer, update_lock(at.rank));
+  } else {
+    CrossMemory memory(transport::process(process_of(at.rank)).card().contact.mailbox.pid, target.remote);
+    carry_out(operation, memory, update_lock(at.rank));
+  }
+  return nullptr;
+}
+
+void Window::open(int rank) {
+  const Guard guard(lane().mutex);
+  if (epoch_ == Epoch::fence_offered) epoch_.store(Epoch::fence, std::memory_order_relaxed);
+  if (epoch_ == Epoch::start && members_[rank].access == Access::awaited) await_post(rank);
+  if (is_open(members_[rank])) return;
+  if (epoch_ == Epoch::start)
+    fail(ErrorClass::rma_sync, "rank ", rank, " is not in the group of MPI_Win_start");
+  if (epoch_ == Epoch::lock) fail_not_locked(rank);
+  fail(ErrorClass::rma_sync,
+       "the window is in no access epoch; begin one with MPI_Win_fence, MPI_Win_start, MPI_Win_lock or "
+       "MPI_Win_lock_all");
+}
+
+Window::Target Window::resolve(const Location& at) {
+  const auto buffer_at = [&](std::byte* base, Displacement offset) {
+    return Buffer{Buffer::displace(base, offset), at.count, at.type};
+  };
+  if (flavor_ == Flavor::dynamic) return resolve_attached(at.rank, buffer_at(nullptr, at.displacement));
+
+  if (at.displacement < 0)
+    fail(ErrorClass::disp, "target_disp is ", at.displacement, ", but must not be negative");
+  const Member& member = members_[at.rank];
+  const Footprint touched = footprint(*at.type, at.count);
+  Displacement offset = 0;
+  std::size_t first = 0;
+  if (__builtin_mul_overflow(at.displacement, member.unit, &offset) ||
+      __builtin_add_overflow(offset, touched.offset, &first) || first > member.bytes ||
+      touched.bytes > member.bytes - first) {
+    fail(ErrorClass::rma_range, "the target spans ", touched.bytes, " bytes from displacement ",
+         at.displacement, " (in units of ", member.unit,
+         touched.offset == 0 ? "" : concat(", plus ", touched.offset, " bytes"), "), but the window of rank ",
+         at.rank, " has ", member.bytes, " bytes");
+  }
+  const Buffer remote = buffer_at(member.address, offset);
+  if (member.direct != nullptr) return {Route::mapped, buffer_at(member.direct, offset), remote};
+  if (member.route == Route::mapped)
+    return {Route::mapped, Buffer::of(remote.address, at.count, *at.type), remote};
+  return {member.route, remote, remote};
+}
+
+Window::Target Window::resolve_attached(int rank, const Buffer& remote) {
+  const Member& member = members_[rank];
+  Target target{member.route, remote, remote};
+  if (member.control == nullptr) return target;  // the rank itself checks
+
+  transport::shm::Neighbour& owner = transport::process(process_of(rank)).neighbour();
+  const Footprint touched = footprint(*remote.type, remote.count);
+  const std::uint64_t first = number_of(remote.address) + touched.offset;
+  std::optional<Attachments::Found> found = attachments_->find(*member.control, owner, first);
+  const bool is_in_one_region = found && found->region.holds(first, touched.bytes);
+  if (!is_in_one_region) {
+    for_each_run(*remote.type, 0, remote.bytes(), [&](Displacement offset, std::size_t length) {
+      const std::uint64_t start = number_of(remote.address) + offset;
+      for (std::uint64_t next = start; next - start < length; next = found->region.end()) {
+        found = attachments_->find(*member.control, owner, next);
+        if (found) continue;
+        fail(ErrorClass::rma_range, "rank ", rank, " has no memory attached at ",
+             reinterpret_cast<void*>(next));
+      }
+    });
+  }
+  if (rank == comm_->rank()) {
+    target.buffer = Buffer::of(remote.address, remote.count, *remote.type);
+  } else if (found->region.is_on_device) {
+    target.route = Route::messages;
+  } else if (is_in_one_region && found->mapped != nullptr) {
+    target.route = Route::mapped;
+    target.mapping = std::move(found->mapped);
+    target.buffer.address =
+        Buffer::displace(target.mapping.get(), number_of(remote.address) - found->region.start());
+  }
+  return target;
+}
+
+bool Window::goes_by_message(const Operation& operation, const Target& target, int rank) {
+  if (target.route == Route::messages) return true;
+  // An active target is bound to call MPI, and is quicker at these than the kernel.
+  const Epoch epoch = epoch_.load(std::memory_order_relaxed);
+  if (target.route == Route::cross_memory && (epoch == Epoch::fence || epoch == Epoch::start)) {
+    constexpr std::size_t short_put = 2 * KiB;
+    return operation.action.is_atomic ||
+           (operation.action.writes() && (operation.bytes <= short_put || has_short_runs(target.remote)));
+  }
+  // Only in a dynamic window can one accumulate overtake another by a different route.
+  if (flavor_ != Flavor::dynamic || !operation.action.is_atomic || !messenger_.is_in_use()) return false;
+  const Guard guard(lane().mutex);
+  return messenger_.is_ahead_of(rank);
+}
+
+void Window::serve(const Operation& operation, const Buffer& target) {
+  if (flavor_ == Flavor::dynamic) resolve_attached(comm_->rank(), target);
+  carry_out(operation, target, own_control().updating);
+}
+
+}  // namespace skua::rma
