@@ -72,7 +72,7 @@ Resources read_resources() {
       resources[kind].emplace_back(hwloc_bitmap_dup(object->cpuset), hwloc_bitmap_free);
     }
     // NUMA nodes may overlap, and the nearest is the one that counts.
-    std::stable_sort(resources[kind].begin(), resources[kind].end(), [](const Bitmap& a, const Bitmap& b) {
+    std::sort(resources[kind].begin(), resources[kind].end(), [](const Bitmap& a, const Bitmap& b) {
       return hwloc_bitmap_weight(a.get()) < hwloc_bitmap_weight(b.get());
     });
   }
