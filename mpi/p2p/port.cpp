@@ -40,4 +40,12 @@ void ReceiveRequest::truncate() {
   status.bytes = buffer.bytes();
 }
 
+// Dense buffers are spared this, because programs do use them as bags of bytes.
+void ReceiveRequest::check_whole_elements() {
+  if (buffer.type->basic_elements_in(status.bytes)) return;
+  record(Error(ErrorClass::type,
+               concat("the message from rank ", status.source, " has ", status.bytes,
+                      " bytes, which end inside a basic element of ", buffer.type->description())));
+}
+
 }  // namespace skua::p2p

@@ -70,6 +70,8 @@ class ReceiveRequest final : public Transfer, public Queued<ReceiveRequest> {
     status = {message.source, message.tag, bytes};
     if (bytes > buffer.bytes()) [[unlikely]]
       truncate();
+    if (bytes < buffer.bytes() && !buffer.is_dense()) [[unlikely]]
+      check_whole_elements();
   }
 
   // Unpacks part of the message, leaving out what does not fit.
@@ -86,6 +88,7 @@ class ReceiveRequest final : public Transfer, public Queued<ReceiveRequest> {
 
  private:
   void truncate();
+  void check_whole_elements();
 };
 
 // A message that arrived before its receive. Its data, or its Offer, follows it in memory.
