@@ -75,8 +75,11 @@ struct AttributeCalls {
       EXPECT_EQ(value(copy, key), 12);
       remove(object, key);
       EXPECT_EQ(value(object, key), -1);
-      // The copy's attribute outlives its key.
+      // The copy's attribute outlives its key, however often that is freed.
+      int alias = key;
       free_key(&key);
+      free_key(&alias);
+      EXPECT_EQ(alias, MPI_KEYVAL_INVALID);
       EXPECT_EQ(log.deleted, (Ints{1, 2}));
     }
     EXPECT_EQ(log.deleted, (Ints{1, 2, 12}));

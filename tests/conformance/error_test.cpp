@@ -65,6 +65,16 @@ TEST_F(Errors, PointToPoint) {
          {"MPI_Sendrecv", "77"});
 }
 
+TEST_F(Errors, AMessageThatEndsInsideAnElementOfAScatteredType) {
+  const Type scattered = committed(ask(MPI_Type_vector, 2, 1, 2, MPI_INT));
+  const auto exchange = [&](int bytes) {
+    return MPI_Sendrecv(data, bytes, MPI_CHAR, next_rank(), 0, other, 1, scattered, previous_rank(), 0, comm,
+                        MPI_STATUS_IGNORE);
+  };
+  expect(exchange(7), MPI_ERR_TYPE, {"MPI_Sendrecv", "7 bytes"});
+  EXPECT_EQ(exchange(4), MPI_SUCCESS);
+}
+
 TEST_F(Errors, Requests) {
   expect(MPI_Start(&request), MPI_ERR_REQUEST, {"MPI_Start", "MPI_REQUEST_NULL"});
   expect(MPI_Request_free(&request), MPI_ERR_REQUEST, {"MPI_Request_free"});
@@ -93,6 +103,8 @@ TEST_F(Errors, Collectives) {
   expect(MPI_Allgatherv(data, 0, MPI_INT, other, negative.data(), zeros.data(), MPI_INT, comm), MPI_ERR_COUNT,
          {"MPI_Allgatherv", "-9"});
   expect(MPI_Barrier(MPI_COMM_NULL), MPI_ERR_COMM, {"MPI_Barrier"});
+  expect(MPI_Scan(data, data, 1, MPI_INT, MPI_SUM, comm), MPI_ERR_BUFFER, {"MPI_Scan", "same memory"});
+  expect(MPI_Exscan(data, data, 1, MPI_INT, MPI_SUM, comm), MPI_ERR_BUFFER, {"MPI_Exscan", "same memory"});
 }
 
 TEST_F(Errors, Datatypes) {
@@ -152,14 +164,24 @@ TEST_F(Errors, InfoAndAttributes) {
 }
 
 TEST_F(Errors, AFailingCopyCallbackFailsTheDuplication) {
-  const auto refuse = [](MPI_Comm, int, void*, void*, void*, int*) -> int { return MPI_ERR_OTHER; };
+  const auto refuse = [](auto, int, void*, void*, void*, int*) -> int { return MPI_ERR_OTHER; };
   int key = 0;
   MPI_Comm_create_keyval(refuse, MPI_COMM_NULL_DELETE_FN, &key, nullptr);
   MPI_Comm_set_attr(comm, key, nullptr);
-  MPI_Comm copy = MPI_COMM_NULL;
+  MPI_Comm copy = MPI_COMM_SELF;
   EXPECT_EQ(error_class(MPI_Comm_dup(comm, &copy)), MPI_ERR_OTHER);
+  EXPECT_EQ(std::exchange(copy, MPI_COMM_SELF), MPI_COMM_NULL);
+  EXPECT_EQ(error_class(MPI_Comm_idup(comm, &copy, &request)), MPI_ERR_OTHER);
   EXPECT_EQ(copy, MPI_COMM_NULL);
   MPI_Comm_free_keyval(&key);
+
+  const Type pair(ask(MPI_Type_contiguous, 2, MPI_INT));
+  MPI_Type_create_keyval(refuse, MPI_TYPE_NULL_DELETE_FN, &key, nullptr);
+  MPI_Type_set_attr(pair, key, nullptr);
+  type = MPI_INT;
+  EXPECT_EQ(error_class(MPI_Type_dup(pair, &type)), MPI_ERR_OTHER);
+  EXPECT_EQ(type, MPI_DATATYPE_NULL);
+  MPI_Type_free_keyval(&key);
 }
 
 TEST_F(Errors, WaitallPutsEachErrorInItsStatus) {
@@ -195,6 +217,9 @@ TEST(Handlers, OfACommunicatorAreCalledAndInherited) {
 }
 
 TEST(Handlers, OfASession) {
+  MPI_Session refused = MPI_SESSION_NULL;
+  EXPECT_EQ(error_class(MPI_Session_init(make_info("thread_level", "many"), MPI_ERRORS_RETURN, &refused)),
+            MPI_ERR_INFO_VALUE);
   const Session session(ask(MPI_Session_init, MPI_INFO_NULL, MPI_ERRORS_RETURN));
   MPI_Group group = MPI_GROUP_NULL;
   EXPECT_EQ(error_class(MPI_Group_from_session_pset(session, "mpi://nowhere", &group)), MPI_ERR_ARG);

@@ -47,9 +47,15 @@ void exchange_messages(MPI_Comm comm) {
 TEST(Lifecycle, StatesAndWhatWorksOutsideThem) {
   const auto state = [] { return std::pair(ask(MPI_Initialized), ask(MPI_Finalized)); };
   const Info early = make_info("key", "value");
+  const auto environment_keys = [] {
+    return ask(MPI_Info_get_nkeys, Info(ask(MPI_Info_create_env, 0, nullptr)));
+  };
+  const int keys_before = environment_keys();
   EXPECT_EQ(state(), std::pair(0, 0));
   {
     const World world;
+    EXPECT_EQ(environment_keys(), keys_before);
+    EXPECT_EQ(info_value(MPI_INFO_ENV, "thread_level"), "MPI_THREAD_SINGLE");
     EXPECT_EQ(state(), std::pair(1, 0));
     EXPECT_EQ(ask(MPI_Query_thread), MPI_THREAD_SINGLE);
   }

@@ -75,6 +75,17 @@ Ref<Keyval> make_keyval(typename ProgramKeyval<T>::Copy* copy, typename ProgramK
   return make_ref<ProgramKeyval<T>>(copy, erase, state);
 }
 
+// Programs free a key in its delete callback, which runs once for each object. So while attributes keep
+// the key alive, freeing it again does nothing.
+template <class Kind>
+void free_keyval(const InOut<Kind, int>& keyval) {
+  if (held_handles<Keyval>.count(keyval->index()) == 0) {
+    keyval = nullptr;
+  } else {
+    free_handle(keyval);
+  }
+}
+
 inline bool give_attribute(std::optional<void*> value, void*& result) {
   if (value) result = *value;
   return value.has_value();

@@ -75,6 +75,8 @@ Request* exscan(coll::Form form, const Operand& send, const Operand& receive, co
   if (comm.rank() != 0 || send.is_in_place())
     return reduce_everywhere(coll::exscan, form, send, receive, op, comm);
   const Buffer input = send.buffer();
+  // The other ranks refuse this, and rank 0 must not wait for them.
+  if (receive.address.value == send.address.value) check_distinct(input, input);
   return coll::exscan(form, input, Buffer{nullptr, input.count, input.type}, op, comm);
 }
 

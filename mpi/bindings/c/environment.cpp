@@ -44,7 +44,10 @@ void check_first_time(std::atomic<bool>& called) {
 
 void initialize_world(ThreadLevel level) {
   comm::initialize(level);
-  Info::environment().merge(*environment_info(0, nullptr));
+  Info& environment = Info::environment();
+  environment.merge(*environment_info(0, nullptr));
+  environment.set("maxprocs", concat(runtime::job().size));
+  environment.set("thread_level", thread_level_name(comm::thread_level()));
 }
 
 void abort_on_request(int code) {
@@ -68,13 +71,11 @@ Ref<Info> environment_info(int argc, char** argv) {
     }
   }
   if (!arguments.empty()) set("argv", arguments);
-  if (runtime::has_started()) set("maxprocs", concat(runtime::job().size));
   set("mpi_initial_errhandler", "mpi_errors_are_fatal");
   if (const auto kinds = environment_value("SKUA_MEMORY_ALLOC_KINDS")) set("mpi_memory_alloc_kinds", *kinds);
   set("host", host_name());
   set("arch", system_names().machine);
   if (char folder[PATH_MAX]; getcwd(folder, sizeof folder) != nullptr) set("wdir", folder);
-  if (comm::is_initialized()) set("thread_level", thread_level_name(comm::thread_level()));
   return info;
 }
 

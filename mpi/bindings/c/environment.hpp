@@ -35,7 +35,7 @@ inline double seconds_from(int (*read)(clockid_t, timespec*)) {
 void initialize_world(ThreadLevel level);
 [[noreturn]] void abort_on_request(int code);
 
-// Without arguments, it describes the process's own command line.
+// Without arguments, it describes the process's own command line. MPI_Init changes nothing in it.
 Ref<Info> environment_info(int argc, char** argv);
 std::string library_version();
 std::string host_name();
