@@ -19,8 +19,7 @@ int report(const char* function, const ErrorOwner& owner, ErrorClass error_class
   const int code = static_cast<int>(error_class);
   const std::string rank = runtime::has_started() ? concat("rank ", runtime::self(), ": ") : "";
   error_codes::remember(code, concat(rank, function, ": ", detail));
-  call_errhandler(owner.handler ? owner : default_owner(), function, code, detail);
-  return abi_error_code(code);
+  return abi_error_code(call_errhandler(owner.handler ? owner : default_owner(), function, code, detail));
 }
 
 }  // namespace
@@ -33,8 +32,9 @@ void fail_inactive() {
   fail(ErrorClass::other, "called before MPI_Init");
 }
 
-void call_errhandler(const ErrorOwner& owner, const char* function, int code, std::string_view detail) {
-  owner.handler->handle(owner.index, {function, code, detail, runtime::has_started() ? runtime::self() : -1});
+int call_errhandler(const ErrorOwner& owner, const char* function, int code, std::string_view detail) {
+  return owner.handler->handle(owner.index,
+                               {function, code, detail, runtime::has_started() ? runtime::self() : -1});
 }
 
 int report_failure(const char* function) { return report_failure(function, {}); }

@@ -36,7 +36,7 @@ inline bool self_has_own_errhandler = false;
 [[gnu::cold]] int report_failure(const char* function);
 [[gnu::cold]] int report_failure(const char* function, const ErrorOwner& owner);
 
-void call_errhandler(const ErrorOwner& owner, const char* function, int code,
-                     std::string_view detail = "the program raised an error");
+int call_errhandler(const ErrorOwner& owner, const char* function, int code,
+                    std::string_view detail = "the program raised an error");
 
 }  // namespace skua::bindings

@@ -13,7 +13,7 @@ class EndJob : public Errhandler {
  public:
   explicit EndJob(Predefined predefined) : Errhandler(predefined) {}
 
-  void handle(HandleIndex /*owner*/, const Failure& failure) const override {
+  int handle(HandleIndex /*owner*/, const Failure& failure) const override {
     const std::string rank = failure.rank < 0 ? "" : concat("rank ", failure.rank, ": ");
     const std::string line = concat("Skua MPI: ", rank, failure.function, ": ", failure.detail, " (",
                                     error_codes::name(failure.code), ")");
@@ -26,7 +26,7 @@ class Return : public Errhandler {
  public:
   explicit Return(Predefined predefined) : Errhandler(predefined) {}
 
-  void handle(HandleIndex /*owner*/, const Failure& /*failure*/) const override {}
+  int handle(HandleIndex /*owner*/, const Failure& failure) const override { return failure.code; }
 };
 
 [[maybe_unused]] const Errhandler* const handlers_at_load[] = {&Errhandler::fatal(), &Errhandler::abort(),

@@ -31,7 +31,8 @@ class Errhandler : public Object<Errhandler> {
   Kind kind() const { return kind_; }
 
   // `owner` is the object that the handler is set on, or 0 if the call failed to create it.
-  virtual void handle(HandleIndex owner, const Failure& failure) const = 0;
+  // Returns the code for the call to return, which the program's own handler may have changed.
+  virtual int handle(HandleIndex owner, const Failure& failure) const = 0;
 
  protected:
   explicit Errhandler(Kind kind) : kind_(kind) {}

@@ -34,10 +34,11 @@ class ProgramErrhandler : public Errhandler {
 
   explicit ProgramErrhandler(Function* function) : Errhandler(errhandler_kind<T>), function_(function) {}
 
-  void handle(HandleIndex owner, const Failure& failure) const override {
+  int handle(HandleIndex owner, const Failure& failure) const override {
     Handle<T> object = handle_of<T>(owner);
     int code = abi_error_code(failure.code);
     function_(&object, &code, nullptr);
+    return core_error_code(code);
   }
 
  private:
