@@ -1,0 +1,67 @@
+#pragma once
+
+#include <sys/uio.h>
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace skua::io {
+
+using Offset = std::int64_t;
+
+enum class Direction { read, write };
+
+// The bytes [first, end) of a file.
+struct Range {
+  Offset first;
+  Offset end;
+
+  std::size_t size() const { return end - first; }
+};
+
+// A file name less any prefix, such as "ufs:", that only names its kind of file system.
+std::string path_of(std::string_view name);
+void remove_file(const std::string& path);
+
+// A file that the system has open. Failures are thrown with the MPI class of their cause.
+class Descriptor {
+ public:
+  Descriptor() = default;
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor();
+
+  void open(const std::string& path, int flags, unsigned permissions);
+  void close();
+
+  int number() const { return number_; }
+  bool is_readable() const { return readable_; }
+  // True if stores to a mapping are as good as writes: the file system is local and overwrites in place.
+  bool is_mappable() const { return mappable_; }
+
+  // These return the bytes moved, which are fewer than asked for only in a read that meets the end.
+  std::size_t transfer(Direction direction, Offset offset, std::span<std::byte> memory) const;
+  std::size_t transfer(Direction direction, Offset offset, std::span<iovec> pieces) const;
+
+  Offset size() const;
+  void resize(Offset size) const;
+  void preallocate(Offset size) const;
+  void sync() const;
+
+  // Waits until no other descriptor holds a conflicting lock.
+  void lock(Direction direction, Range range) const;
+  void unlock() const noexcept;
+
+ private:
+  void check_size_limit(Offset end) const;
+
+  int number_ = -1;
+  bool readable_ = false;
+  bool mappable_ = false;
+  Offset size_limit_ = INT64_MAX;
+  std::string path_;
+};
+
+}  // namespace skua::io

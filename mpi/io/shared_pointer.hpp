@@ -1,0 +1,21 @@
+#pragma once
+
+#include <memory>
+
+#include "mpi/core/communicator.hpp"
+#include "mpi/io/descriptor.hpp"
+
+namespace skua::io {
+
+// A number that any rank of a file can change at any time, without the others' help.
+class SharedPointer {
+ public:
+  // Collective. It starts at 0, and lasts until rank 0 destroys its own.
+  static std::unique_ptr<SharedPointer> create(Communicator& comm);
+  virtual ~SharedPointer() = default;
+
+  // Atomically, and returns the value before.
+  virtual Offset add(Offset amount) = 0;
+};
+
+}  // namespace skua::io
