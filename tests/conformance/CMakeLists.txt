@@ -23,6 +23,11 @@ skua_add_chapter(error ONLY np1 np3 mpich)
 skua_add_chapter(profiling ONLY np2 mpich)
 skua_add_chapter(tool ONLY np1 np3 mpich threaded)
 skua_add_chapter(thread DEVICE ONLY np1 np2 np3 mpich ARGUMENTS --thread-multiple)
+skua_add_chapter(file_access DEVICE RUNS threaded)
+skua_add_chapter(file ONLY np1 np3 mpich ARGUMENTS --gtest_filter=-HugeFiles.*:*ADiskThatFillsUp)
+skua_add_job(file.full_disk file RANKS 3 ARGUMENTS --gtest_filter=*ADiskThatFillsUp
+  ENVIRONMENT TEST_TMPDIR=/dev/shm/ WRAPPER ${CMAKE_CURRENT_SOURCE_DIR}/with_tiny_shm.sh)
+skua_add_job(file.huge file RANKS 1 LABELS heavy ARGUMENTS --gtest_filter=HugeFiles.*)
 
 # The tests of these two programs each need a fresh job.
 skua_add_conformance_program(scale standard)
