@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "mpi/comm/creation.hpp"
+#include "mpi/core/memory_kinds.hpp"
 #include "mpi/io/access.hpp"
 #include "mpi/io/agreement.hpp"
 #include "transport/processes.hpp"
@@ -67,6 +68,7 @@ File::File(Communicator& parent, std::string_view name, int mode, const Info& hi
 
   Settings settings;
   settings.hints.take(hints);
+  memory_kinds::keep_assertion(hints, *assertions_);
   shared_pointer_ = SharedPointer::create(*comm_);
   open_everywhere(path, settings.hints);
   attempt.run([&] {
@@ -229,6 +231,8 @@ Offset File::advance(Pointer pointer, Offset etypes) {
 Ref<Info> File::info() const {
   Ref<Info> info = settings()->hints.info();
   info->set("filename", name_);
+  info->merge(*assertions_);
+  memory_kinds::describe(comm_->group(), *info);
   return info;
 }
 

@@ -101,6 +101,7 @@ class File : public Object<File> {
   Ref<Communicator> comm_;
   std::string name_;
   int mode_;
+  Ref<Info> assertions_ = make_ref<Info>();
   bool on_one_node_;
   bool mappable_everywhere_ = false;
   // What rank 0 deletes on closing.

@@ -158,8 +158,11 @@ TEST_F(Files, ExtentsInAFileFollowEveryConstructor) {
 }
 
 TEST_F(Files, HintsInEffectAreReported) {
-  const File file = open(MPI_MODE_CREATE | MPI_MODE_RDWR,
-                         hints({{"cb_nodes", "999"}, {"romio_cb_read", " Enable"}, {"colour", "red"}}));
+  const File file =
+      open(MPI_MODE_CREATE | MPI_MODE_RDWR, hints({{"cb_nodes", "999"},
+                                                   {"romio_cb_read", " Enable"},
+                                                   {"colour", "red"},
+                                                   {"mpi_assert_memory_alloc_kinds", "system"}}));
   MPI_File_set_info(file,
                     hints({{"cb_buffer_size", rank == 0 ? "65536" : "1"}, {"romio_cb_read", "perhaps"}}));
   MPI_File_set_view(file, 0, MPI_BYTE, MPI_BYTE, "native", make_info("romio_ds_write", "disable"));
@@ -169,6 +172,8 @@ TEST_F(Files, HintsInEffectAreReported) {
   EXPECT_EQ(info_value(used, "cb_buffer_size"), "65536");
   EXPECT_EQ(info_value(used, "romio_cb_read"), "enable");
   EXPECT_EQ(info_value(used, "romio_ds_write"), "disable");
+  EXPECT_EQ(info_value(used, "mpi_memory_alloc_kinds"), "mpi,system");
+  EXPECT_EQ(info_value(used, "mpi_assert_memory_alloc_kinds"), "system");
   EXPECT_EQ(info_value(used, "colour"), "(absent)");
 }
 
