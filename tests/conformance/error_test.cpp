@@ -184,6 +184,15 @@ TEST_F(Errors, AFailingCopyCallbackFailsTheDuplication) {
   MPI_Type_free_keyval(&key);
 }
 
+TEST_F(Errors, WaitallPutsSuccessInItsStatusesToo) {
+  MPI_Request requests[] = {ask(MPI_Irecv, other, 1, MPI_INT, previous_rank(), 0, comm),
+                            ask(MPI_Isend, data, 1, MPI_INT, next_rank(), 0, comm)};
+  MPI_Status statuses[2];
+  for (MPI_Status& status : statuses) status.MPI_ERROR = MPI_ERR_OTHER;
+  EXPECT_EQ(MPI_Waitall(2, requests, statuses), MPI_SUCCESS);
+  for (const MPI_Status& status : statuses) EXPECT_EQ(status.MPI_ERROR, MPI_SUCCESS);
+}
+
 TEST_F(Errors, WaitallPutsEachErrorInItsStatus) {
   Requests requests = {ask(MPI_Irecv, &other[0], 1, MPI_INT, previous_rank(), 0, comm),
                        ask(MPI_Irecv, &other[1], 1, MPI_INT, previous_rank(), 1, comm)};

@@ -26,14 +26,16 @@ class RequestList {
   std::span<Request*> requests_;
 };
 
-// Ends several requests. MPI_ERROR is set in their statuses only if one of them has failed.
+// Ends several requests. The standard sets MPI_ERROR in their statuses only if one of them has failed, but
+// programs written on MPICH read it after a success too.
 class Batch {
  public:
   Batch(StatusesOut statuses, Ending ending) : statuses_(statuses), ending_(ending) {}
 
   void end(Request* request, MPI_Request& handle) {
     std::unique_ptr<RequestFailure> failure = end_request(request, handle, statuses_[ended_], ending_);
-    if (failure || first_failure_) [[unlikely]]
+    statuses_[ended_].set_error(MPI_SUCCESS);
+    if (failure) [[unlikely]]
       note(std::move(failure));
     ++ended_;
   }
@@ -48,10 +50,8 @@ class Batch {
 
  private:
   [[gnu::cold, gnu::noinline]] void note(std::unique_ptr<RequestFailure> failure) {
-    statuses_[ended_].set_error(failure ? abi_error_code(static_cast<int>(failure->error.error_class())) : 0);
-    if (first_failure_) return;
-    for (std::size_t earlier = 0; earlier < ended_; ++earlier) statuses_[earlier].set_error(MPI_SUCCESS);
-    first_failure_ = std::move(failure);
+    statuses_[ended_].set_error(abi_error_code(static_cast<int>(failure->error.error_class())));
+    if (!first_failure_) first_failure_ = std::move(failure);
   }
 
   StatusesOut statuses_;
