@@ -110,8 +110,11 @@ Request* Window::issue(const Operation& operation, const Location& at, bool want
   if (!is_open(members_[at.rank])) open(at.rank);
   if (operation.bytes == 0) return nullptr;
   const Target target = resolve(at);
+  // Only in a dynamic window can one accumulate overtake another by a different route.
+  const bool might_overtake = flavor_ == Flavor::dynamic && operation.action.is_atomic;
+  if (might_overtake && target.route != Route::cross_memory) batch_.finish();
 
-  if (goes_by_message(operation, target, at.rank)) {
+  if (goes_by_message(operation, target) || (might_overtake && has_messages_for(at.rank))) {
     const Guard guard(lane().mutex);
     Request* request =
         wants_request ? &Request::create<MessageRequest>(lane(), lane()).publish(nullptr) : nullptr;
@@ -121,10 +124,17 @@ Request* Window::issue(const Operation& operation, const Location& at, bool want
   if (target.route == Route::mapped) {
     carry_out(operation, target.buffer, update_lock(at.rank));
   } else {
-    CrossMemory memory(transport::process(process_of(at.rank)).card().contact.mailbox.pid, target.remote);
-    carry_out(operation, memory, update_lock(at.rank));
+    cross_over(operation, target.remote, recipients_[at.rank]);
+    if (wants_request) batch_.finish();
   }
   return nullptr;
+}
+
+void Window::cross_over(const Operation& operation, const Buffer& target, Recipient& recipient) {
+  if (Batch::suits(operation, target)) return batch_.add(recipient, operation, target);
+  if (operation.action.is_atomic) batch_.finish();
+  CrossMemory memory(recipient.pid, target);
+  carry_out(operation, memory, *recipient.updating);
 }
 
 void Window::open(int rank) {
@@ -201,7 +211,7 @@ Window::Target Window::resolve_attached(int rank, const Buffer& remote) {
   return target;
 }
 
-bool Window::goes_by_message(const Operation& operation, const Target& target, int rank) {
+bool Window::goes_by_message(const Operation& operation, const Target& target) const {
   if (target.route == Route::messages) return true;
   // An active target is bound to call MPI, and is quicker at these than the kernel.
   const Epoch epoch = epoch_.load(std::memory_order_relaxed);
@@ -210,8 +220,11 @@ bool Window::goes_by_message(const Operation& operation, const Target& target, i
     return operation.action.is_atomic ||
            (operation.action.writes() && (operation.bytes <= short_put || has_short_runs(target.remote)));
   }
-  // Only in a dynamic window can one accumulate overtake another by a different route.
-  if (flavor_ != Flavor::dynamic || !operation.action.is_atomic || !messenger_.is_in_use()) return false;
+  return false;
+}
+
+bool Window::has_messages_for(int rank) {
+  if (!messenger_.is_in_use()) return false;
   const Guard guard(lane().mutex);
   return messenger_.is_ahead_of(rank);
 }

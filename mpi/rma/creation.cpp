@@ -7,8 +7,10 @@
 #include "mpi/base/parameters.hpp"
 #include "mpi/coll/collectives.hpp"
 #include "mpi/comm/creation.hpp"
+#include "mpi/core/memory_kinds.hpp"
 #include "mpi/rma/window.hpp"
 #include "transport/processes.hpp"
+#include "transport/shm/heap.hpp"
 
 namespace skua::rma {
 
@@ -21,10 +23,7 @@ class WindowBuilder {
   WindowBuilder(Window& window, Communicator& parent) : window_(window), parent_(parent) {}
 
   void build(bool spread_out, std::size_t alignment) {
-    const Window::Extent& own = window_.own_;
-    const bool shares = window_.flavor_ == Flavor::shared || *parameters().rma_shared_memory;
-    offers_ = exchange(Offer{Region::of(own.base, allocates() ? 0 : own.bytes),
-                             static_cast<std::size_t>(own.bytes), own.unit, alignment, shares, spread_out});
+    offers_ = exchange(make_offer(spread_out, alignment));
     find_neighbours();
 
     // The file is closed once all have mapped it, so a window holds no descriptor.
@@ -50,6 +49,7 @@ class WindowBuilder {
     std::size_t alignment;
     bool shares_memory;
     bool may_spread_out;
+    transport::RemoteMemory inbox;
   };
 
   struct Arrival {
@@ -59,6 +59,23 @@ class WindowBuilder {
   };
 
   bool allocates() const { return window_.flavor_ == Flavor::allocate || window_.flavor_ == Flavor::shared; }
+
+  Offer make_offer(bool spread_out, std::size_t alignment) const {
+    const Window::Extent& own = window_.own_;
+    Offer offer{.region = Region::of(own.base, allocates() ? 0 : own.bytes),
+                .bytes = static_cast<std::size_t>(own.bytes),
+                .unit = own.unit,
+                .alignment = alignment,
+                .shares_memory = window_.flavor_ == Flavor::shared || *parameters().rma_shared_memory,
+                .may_spread_out = spread_out};
+    const bool is_private = window_.flavor_ == Flavor::dynamic ||
+                            (offer.region.bytes != 0 && offer.region.memory.block_bytes == 0);
+    if (is_private && parent_.size() > 1 && !transport::node_load().is_oversubscribed()) {
+      offer.inbox =
+          transport::shm::heap().describe(reinterpret_cast<std::byte*>(&Inbox::own()), sizeof(Inbox));
+    }
+    return offer;
+  }
 
   template <class T>
   std::vector<T> exchange(const T& own) {
@@ -160,7 +177,14 @@ class WindowBuilder {
       window_.mapped_blocks_.push_back(std::move(mapped));
       return Route::mapped;
     }
-    return neighbour.allows_cross_memory() ? Route::cross_memory : Route::messages;
+    if (!neighbour.allows_cross_memory()) return Route::messages;
+    const Window::Member& member = window_.members_[rank];
+    window_.recipients_.resize(parent_.size());
+    window_.recipients_[rank] = {.pid = process(rank).card().contact.mailbox.pid,
+                                 .updating = &member.control->updating,
+                                 .inbox = neighbour.map(offers_[rank].inbox),
+                                 .alarm = member.alarm};
+    return Route::cross_memory;
   }
 
   void adopt(const std::vector<Arrival>& arrivals) {
@@ -171,12 +195,19 @@ class WindowBuilder {
       member.unit = offers_[rank].unit;
       member.address = reinterpret_cast<std::byte*>(offers_[rank].region.start());
       worst = std::max(worst, arrivals[rank].worst_route);
+      if (member.route != Route::cross_memory) continue;
+      Recipient& recipient = window_.recipients_[rank];
+      const Displacement offset =
+          reinterpret_cast<std::byte*>(recipient.updating) - window_.node_memory_.data();
+      recipient.updating_there = reinterpret_cast<SpinLock*>(arrivals[rank].node_memory + offset);
     }
     if (allocates()) place_allocations(arrivals);
     window_.has_private_memory_ = worst != Route::mapped;
+    window_.attends_inbox_ = offers_[parent_.rank()].inbox.address != 0;
+    const Guard guard(window_.lane().mutex);
+    if (window_.attends_inbox_) Inbox::begin_attending(window_.lane());
     if (worst != Route::messages) return;
     window_.progress_mask_ = 0;
-    const Guard guard(window_.lane().mutex);
     window_.messenger_.begin_serving();
   }
 
@@ -217,6 +248,7 @@ Window::Window(Flavor flavor, const Extent& own, const Info& hints, Communicator
       hints_(make_ref<Info>()),
       messenger_(*comm_, *this) {
   set_info(hints);
+  memory_kinds::keep_assertion(hints, *hints_);
   WindowBuilder(*this, parent).build(hints.get("alloc_shared_noncontig") == "true", alignment);
   if (flavor == Flavor::dynamic) attachments_.emplace(own_control());
 }

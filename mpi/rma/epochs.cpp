@@ -84,6 +84,7 @@ void Window::fence(bool opens_epoch) {
     const Guard guard(lane().mutex);
     messenger_.begin_serving();
     try {
+      batch_.finish();
       messenger_.flush(any_source);
     } catch (const Error& error) {
       failure = error;  // the other ranks still wait for this one
@@ -153,6 +154,7 @@ void Window::await_post(int rank) {
 void Window::complete() {
   const Guard guard(lane().mutex);
   if (epoch_.load(relaxed) != Epoch::start) fail(ErrorClass::rma_sync, "MPI_Win_start has not been called");
+  batch_.finish();
   for (const int rank : started_) {
     await_post(rank);
     members_[rank].access.store(Access::none, relaxed);
@@ -230,6 +232,7 @@ void Window::lock(LockType type, int rank, bool checked) {
 
 void Window::unlock(int rank) {
   if (rank == proc_null) return;
+  batch_.finish();
   {
     const Guard guard(lane().mutex);
     std::atomic<Access>& access = members_[rank].access;
@@ -265,6 +268,7 @@ void Window::lock_all(bool checked) {
 }
 
 void Window::unlock_all() {
+  batch_.finish();
   {
     const Guard guard(lane().mutex);
     if (epoch_.load(relaxed) != Epoch::lock_all)

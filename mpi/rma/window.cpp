@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "mpi/core/memory_kinds.hpp"
+
 namespace skua::rma {
 namespace {
 
@@ -45,6 +47,7 @@ void Window::free() {
   {
     const Guard guard(lane().mutex);
     messenger_.close();
+    if (attends_inbox_) Inbox::end_attending(lane());
   }
   release();
 }
@@ -66,6 +69,7 @@ Ref<Info> Window::info() const {
   Ref<Info> hints = make_ref<Info>();
   for (const Hint& hint : known_hints) hints->set(hint.key, hint.initial);
   hints->merge(*hints_);
+  memory_kinds::describe(comm_->group(), *hints);
   return hints;
 }
 

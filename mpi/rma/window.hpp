@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "mpi/rma/attachments.hpp"
+#include "mpi/rma/batch.hpp"
 #include "mpi/rma/messenger.hpp"
 
 namespace skua::rma {
@@ -83,9 +84,11 @@ class Window final : public Object<Window>, private Messenger::Host {
   }
   void flush_locally(int rank) {
     flush_messages(rank, &Messenger::flush_locally);
+    batch_.finish();
     stay_responsive();
   }
   void sync() {
+    batch_.finish();
     __sync_synchronize();
     stay_responsive();
   }
@@ -198,7 +201,9 @@ class Window final : public Object<Window>, private Messenger::Host {
   void open(int rank);
   Target resolve(const Location& at);
   Target resolve_attached(int rank, const Buffer& remote);
-  bool goes_by_message(const Operation& operation, const Target& target, int rank);
+  bool goes_by_message(const Operation& operation, const Target& target) const;
+  bool has_messages_for(int rank);
+  void cross_over(const Operation& operation, const Buffer& target, Recipient& recipient);
   void serve(const Operation& operation, const Buffer& target) override;
   bool serve(Signal signal, int from) override;
 
@@ -215,7 +220,11 @@ class Window final : public Object<Window>, private Messenger::Host {
   transport::shm::Mapping node_memory_;
   std::vector<std::shared_ptr<std::byte>> mapped_blocks_;
   std::optional<Attachments> attachments_;
+  // By rank, if any is reached by cross-memory attach.
+  std::vector<Recipient> recipients_;
+  Batch batch_;
   Messenger messenger_;
+  bool attends_inbox_ = false;
   bool is_on_one_node_ = true;
   // Some rank has memory that is not mapped by all, so active-target operations may come as messages.
   bool has_private_memory_ = false;

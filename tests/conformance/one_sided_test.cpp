@@ -213,6 +213,39 @@ TEST_P(OneSided, RandomOperationsEqualAModel) {
   }
 }
 
+TEST_P(OneSided, ManyShortOperationsShareAFlush) {
+  constexpr int words = 12'000;
+  const TestWindow window(GetParam(), words);
+  const Words sent = random_words(words, world_rank());
+  const int rank = next_rank();
+  // Mostly each begins where the last has ended.
+  const auto for_each_part = [](auto visit) {
+    for (int start = 0; start < words; start += 60) {
+      for (const auto& [first, count] : {std::pair(0, 1), {1, 2}, {3, 17}, {40, 20}, {20, 20}})
+        visit(start + first, count);
+    }
+  };
+  Words before(words);
+  Words after(words);
+  MPI_Win_lock(MPI_LOCK_SHARED, rank, 0, window);
+  for_each_part([&](int first, int count) {
+    MPI_Put(&sent[first], count, word, rank, window.at(rank, first), count, word, window);
+  });
+  MPI_Win_flush(rank, window);
+  for_each_part([&](int first, int count) {
+    MPI_Get(&before[first], count, word, rank, window.at(rank, first), count, word, window);
+  });
+  MPI_Win_flush_local(rank, window);
+  EXPECT_TRUE(same(before, sent));
+  for_each_part([&](int first, int count) {
+    MPI_Get_accumulate(&sent[first], count, word, &after[first], count, word, rank, window.at(rank, first),
+                       count, word, MPI_BXOR, window);
+  });
+  MPI_Win_unlock(rank, window);
+  EXPECT_TRUE(same(after, sent));
+  EXPECT_TRUE(same(window.settled(), Words(words)));
+}
+
 // Atomicity
 
 TEST_P(OneSided, ShortLongAndStridedAccumulatesAreAtomicTogether) {

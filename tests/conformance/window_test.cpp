@@ -65,6 +65,7 @@ TEST(Window, HasANameAndHints) {
   EXPECT_EQ(info_value(used, "no_locks"), "true");
   EXPECT_EQ(info_value(used, "accumulate_ordering"), "rar,waw");
   EXPECT_EQ(info_value(used, "accumulate_ops"), "same_op_no_op");
+  EXPECT_EQ(info_value(used, "mpi_memory_alloc_kinds"), "mpi,system");
   EXPECT_EQ(info_value(used, "unknown"), "(absent)");
 }
 
