@@ -1,6 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
 
 #include "mpi/base/process_id.hpp"
 #include "pmix/client/job.hpp"
@@ -17,6 +20,9 @@ struct Card {
   std::int32_t lanes;
   std::uint64_t node;
   shm::Contact contact;
+  // How many CPUs the ranks of its job on its node have between them.
+  std::int32_t job_cpus = 0;
+  std::int32_t unused = 0;
 };
 
 class Process {
@@ -27,7 +33,10 @@ class Process {
   // A hash that stands for this process everywhere.
   std::uint64_t name() const;
   bool is_on_this_node() const;
+  // True if it belongs to another job.
+  bool is_guest() const;
   // For a process on this node.
+  bool has_finalized() { return neighbour_.mailbox().has_finalized; }
   shm::Neighbour& neighbour() { return neighbour_; }
 
  private:
@@ -43,13 +52,22 @@ ProcessId meet(const Card& card);
 Process& process(ProcessId id);
 Process& this_process();
 
-// The job's ranks on this node, and the CPUs that they may run on between them.
-struct NodeLoad {
+// A guest keeps its id for as long as it lives or is held.
+using Guests = std::vector<std::shared_ptr<Process>>;
+Guests guests_among(std::span<const ProcessId> ids);
+// The guests that have ended and that nothing holds. The caller, and those who meet(), hold a lane's lock.
+std::vector<ProcessId> departed_guests();
+// Frees the id for another process.
+void forget(ProcessId id);
+
+// The job's ranks and connected guests on this node, and the CPUs that they may run on between them.
+struct alignas(std::uint64_t) NodeLoad {
   int processes = 1;
   int cpus = 1;
 
   bool is_oversubscribed() const { return processes > cpus; }
 };
-const NodeLoad& node_load();
+NodeLoad node_load();
+void set_guest_load(NodeLoad guests);
 
 }  // namespace skua::transport

@@ -73,6 +73,8 @@ class Transport {
   virtual std::unique_ptr<Endpoint> connect(ProcessId process) = 0;
   // Delivers a bounded number of packets. True if there were any.
   virtual bool poll(Receiver& receiver) = 0;
+  // Releases what came from a process that has ended. False while some of its packets are undelivered.
+  virtual bool forget(ProcessId process) = 0;
 };
 
 // The transport for one lane of this process.

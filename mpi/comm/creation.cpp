@@ -6,7 +6,9 @@
 #include "mpi/coll/collectives.hpp"
 #include "mpi/comm/seeds.hpp"
 #include "mpi/core/runtime.hpp"
+#include "mpi/p2p/engine.hpp"
 #include "mpi/p2p/send_buffer.hpp"
+#include "transport/shm/channel.hpp"
 
 namespace skua::comm {
 namespace {
@@ -78,11 +80,23 @@ void free(Communicator& comm) {
   if (comm.is_predefined()) fail(ErrorClass::comm, comm.name, " is predefined and cannot be freed");
   comm.attributes.clear(comm.index());
   p2p::detach_buffer(comm.send_buffer);
+  if (parent_intercomm == &comm) parent_intercomm = nullptr;
   comm.release();
 }
 
 void disconnect(Communicator& comm) {
-  if (!comm.is_predefined()) coll::barrier(coll::Form::blocking, comm);
+  if (comm.is_predefined()) return free(comm);
+  Lane& lane = comm.lane();
+  {
+    const Guard guard(lane.mutex);
+    lane.wait_until([&] { return !p2p::Engine::of(lane).is_sending(comm.context(Traffic::user)); });
+  }
+  coll::barrier(coll::Form::blocking, comm);
+  {
+    // All that was sent is in the channels now, and each poll takes a packet from every one of them.
+    const Guard guard(lane.mutex);
+    for (unsigned polls = 0; polls < transport::shm::Channel::cell_count && lane.progress();) ++polls;
+  }
   free(comm);
 }
 

@@ -27,9 +27,12 @@ Ref<Communicator> create_intercomm_from_groups(Group& local, int local_leader, G
                                                Errhandler& errhandler);
 Ref<Communicator> merge(Communicator& inter, bool high);
 
+// What MPI_Comm_get_parent gives, until it is freed.
+inline std::atomic<Communicator*> parent_intercomm = nullptr;
+
 // MPI_Comm_free: deletes the attributes, detaches any buffer and releases the program's reference.
 void free(Communicator& comm);
-// MPI_Comm_disconnect: waits for the other members, then frees.
+// MPI_Comm_disconnect: waits for pending messages and for the other members, then frees.
 void disconnect(Communicator& comm);
 
 // A communicator with its parent's error handler and nothing else of the parent's.

@@ -8,6 +8,7 @@
 #include "mpi/coll/collectives.hpp"
 #include "mpi/p2p/engine.hpp"
 #include "mpi/p2p/send_buffer.hpp"
+#include "transport/processes.hpp"
 
 namespace skua::comm {
 namespace {
@@ -29,6 +30,7 @@ void join_runtime(bool multithreaded) {
     p2p::Engine::create_all();
     main_thread = std::this_thread::get_id();
   }
+  transport::this_process().neighbour().mailbox().has_finalized = false;
   ++runtime::users;
 }
 
@@ -38,6 +40,7 @@ void leave_runtime() {
   const std::lock_guard lock(mutex);
   if (--runtime::users != 0) return;
   accelerator::release_devices();
+  transport::this_process().neighbour().mailbox().has_finalized = true;
   pmix::leave();
 }
 

@@ -23,8 +23,8 @@ constexpr std::int64_t lone_yield = 5 * microsecond;
 constexpr std::int64_t lost_time_slice = 700 * microsecond;
 constexpr unsigned polls_before_sleep = 8;
 
-bool oversubscribed = false;
-std::int64_t time_before_sleep = 5 * millisecond;
+std::atomic<bool> oversubscribed = false;
+std::atomic<std::int64_t> time_before_sleep = 5 * millisecond;
 
 // What recent yields have shown about the rest of the machine.
 std::atomic<std::int64_t> contended_until = 0;
@@ -45,14 +45,11 @@ void note_event(std::atomic<std::int64_t>& last, std::int64_t now, std::int64_t 
 void Backoff::adapt_to_node() {
   const transport::NodeLoad load = transport::node_load();
   oversubscribed = load.is_oversubscribed();
-  if (oversubscribed) {
-    quick_polls = 1;
-    time_before_sleep = millisecond;
-  }
+  quick_polls = oversubscribed ? 1 : 64;
   // Under a quota, spinning spends time that the ranks with work need.
-  if (const auto quota = cpu_quota(); quota && *quota < std::min(load.processes, load.cpus)) {
-    time_before_sleep = spin_time;
-  }
+  static const std::optional<double> quota = cpu_quota();
+  const bool rationed = quota && *quota < std::min(load.processes, load.cpus);
+  time_before_sleep = rationed ? spin_time : oversubscribed ? millisecond : 5 * millisecond;
 }
 
 void Backoff::be_polite() {
@@ -61,7 +58,7 @@ void Backoff::be_polite() {
 
 void Backoff::pause() {
   const std::int64_t now = nanoseconds();
-  if (polls_ == quick_polls) {
+  if (started_ == 0) {
     started_ = now;
     polls_since_armed_ = 0;
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 
 namespace skua {
@@ -8,26 +9,29 @@ namespace skua {
 // when others want the core, and sleeps when the wait is long.
 class Backoff {
  public:
-  // Learns whether the node's ranks have a core each.
+  // Learns whether the node's ranks have a core each. Called again as guests come and go.
   static void adapt_to_node();
   // For a call that must not block but is likely to be called in a loop.
   static void be_polite();
 
-  void reset() { polls_ = 0; }
+  void reset() {
+    polls_ = 0;
+    started_ = 0;
+  }
   // True for a first few polls, between which it is not worth doing anything else.
-  bool keep_spinning() { return ++polls_ < quick_polls; }
-  bool is_spinning() const { return polls_ < quick_polls; }
+  bool keep_spinning() { return ++polls_ < quick_polls.load(std::memory_order_relaxed); }
+  bool is_spinning() const { return polls_ < quick_polls.load(std::memory_order_relaxed); }
   void pause();
 
  private:
-  [[gnu::visibility("hidden")]] static inline unsigned quick_polls = 64;
+  [[gnu::visibility("hidden")]] static inline std::atomic<unsigned> quick_polls = 1;
 
   void yield(std::int64_t now);
   void sleep();
 
   unsigned polls_ = 0;
-  // The rest is set when the quick polls run out.
-  std::int64_t started_;
+  // 0 until the quick polls run out, when the rest is set too.
+  std::int64_t started_ = 0;
   unsigned polls_since_armed_;
   std::uint32_t alarm_;
 };

@@ -8,7 +8,7 @@
 #include "mpi/core/lane.hpp"
 #include "mpi/core/memory_kinds.hpp"
 #include "mpi/core/runtime.hpp"
-#include "transport/processes.hpp"
+#include "transport/connection.hpp"
 
 namespace skua {
 namespace {
@@ -26,6 +26,19 @@ int common_lanes(const Group& group) {
   return lanes;
 }
 
+// Keeps the way of waiting in step with the guests that come and go.
+class Hosting : public Extension {
+ public:
+  explicit Hosting(transport::Guests guests) : connection_(std::move(guests)) { Backoff::adapt_to_node(); }
+  ~Hosting() override {
+    connection_.reset();
+    Backoff::adapt_to_node();
+  }
+
+ private:
+  std::optional<transport::Connection> connection_;
+};
+
 }  // namespace
 
 Communicator::Communicator(const Plan& plan) { adopt(plan); }
@@ -42,6 +55,9 @@ void Communicator::adopt(const Plan& plan) {
   remote_size_ = remote_group_->size();
   context_ = plan.seed * static_cast<ContextId>(Traffic::kinds);
   lane_ = &Lane::at(plan.lane % std::min(common_lanes(*group_), common_lanes(*remote_group_)));
+  transport::Guests guests = group_->guests();
+  if (inter_) guests.insert(guests.end(), remote_group_->guests().begin(), remote_group_->guests().end());
+  if (!guests.empty()) guests_ = std::make_unique<Hosting>(std::move(guests));
   notify(Event::communicator_created, 0, context_, size(), rank_);
 }
 

@@ -84,6 +84,8 @@ class Communicator : public Object<Communicator> {
   Lane* lane_ = nullptr;
   std::uint64_t children_ = 0;
   Ref<Info> hints_;
+  // Null unless members belong to other jobs.
+  ExtensionSlot guests_;
   Census<Statistic::communicators> census_;
 };
 

@@ -15,8 +15,8 @@ class EndJob : public Errhandler {
 
   int handle(HandleIndex /*owner*/, const Failure& failure) const override {
     const std::string rank = failure.rank < 0 ? "" : concat("rank ", failure.rank, ": ");
-    const std::string line = concat("Skua MPI: ", rank, failure.function, ": ", failure.detail, " (",
-                                    error_codes::name(failure.code), ")");
+    const std::string line =
+        concat(rank, failure.function, ": ", failure.detail, " (", error_codes::name(failure.code), ")");
     const bool fits_exit_status = failure.code > 0 && failure.code < 126;
     pmix::abort_job(fits_exit_status ? failure.code : 1, line);
   }

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "mpi/base/error.hpp"
+#include "transport/processes.hpp"
 
 namespace skua {
 namespace {
@@ -21,7 +22,7 @@ std::vector<ProcessId> filter(const Group& group, const Group& other, bool in_ot
 
 }  // namespace
 
-Group::Group(std::vector<ProcessId> members, HandleIndex session) : members_(std::move(members)), session_(session) {
+Group::Group(std::vector<ProcessId> members, HandleIndex session) : members_(std::move(members)), session_(session), guests_(transport::guests_among(members_)) {
   const auto is_gap = [](ProcessId left, ProcessId right) { return right != left + 1; };
   if (std::adjacent_find(members_.begin(), members_.end(), is_gap) == members_.end()) return;
   slots_.assign(std::bit_ceil(2 * members_.size()), undefined);

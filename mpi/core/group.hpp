@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -9,6 +10,10 @@
 #include "mpi/core/constants.hpp"
 
 namespace skua {
+
+namespace transport {
+class Process;
+}
 
 // An ordered set of processes. It never changes, so communicators share it.
 class Group : public Object<Group> {
@@ -31,6 +36,8 @@ class Group : public Object<Group> {
 
   int size() const { return static_cast<int>(members_.size()); }
   const std::vector<ProcessId>& members() const { return members_; }
+  // The members that belong to other jobs.
+  const std::vector<std::shared_ptr<transport::Process>>& guests() const { return guests_; }
   ProcessId process(int rank) const { return members_[rank]; }
   // `undefined` for a process that is not a member.
   int rank_of(ProcessId process) const;
@@ -58,6 +65,7 @@ class Group : public Object<Group> {
   // Ranks, hashed by process. Empty if the members are consecutive, when subtraction finds the rank.
   std::vector<int> slots_;
   HandleIndex session_ = 0;
+  std::vector<std::shared_ptr<transport::Process>> guests_;
 };
 
 }  // namespace skua

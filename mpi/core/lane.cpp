@@ -36,7 +36,7 @@ bool Lane::progress() noexcept try {
   }
   return moved;
 } catch (const std::exception& error) {
-  pmix::abort_job(1, concat("Skua MPI: rank ", runtime::job().rank, ": ", error.what()));
+  pmix::abort_job(1, concat("rank ", runtime::job().rank, ": ", error.what()));
 }
 
 void Lane::idle(Backoff& backoff) {

@@ -16,20 +16,6 @@ void Engine::create_all() {
   for (int index = 0; index < Lane::count(); ++index) Lane::at(index).set_messaging(*new Engine(Lane::at(index)));
 }
 
-void Engine::flush_all() {
-  for (int index = 0; index < Lane::count(); ++index) {
-    Lane& lane = Lane::at(index);
-    const Guard guard(lane.mutex);
-    lane.wait_until([&] { return of(lane).is_flushed(); });
-  }
-}
-
-bool Engine::is_flushed() const {
-  return stalled_.empty() && std::all_of(peers_.begin(), peers_.end(), [](const auto& peer) {
-           return !peer || !peer->endpoint || peer->endpoint->is_flushed();
-         });
-}
-
 bool Engine::poll() {
   bool moved = transport_->poll(*this);
   if (!stalled_.empty()) [[unlikely]] {

@@ -25,6 +25,8 @@ struct Peer {
   std::vector<std::pair<Kind, Control>> controls;
   List<SendRequest> backlog;
   bool is_stalled = false;
+  // The sends that await a reply.
+  List<SendRequest> offered;
 
   bool has_paused_us = false;
   bool is_paused = false;
@@ -45,8 +47,6 @@ class Engine final : public Poller, private transport::Receiver {
   // Gives each lane its engine.
   static void create_all();
   static Engine& of(Lane& lane) { return static_cast<Engine&>(lane.messaging()); }
-  // Waits until this process may end without losing what it has sent. Takes the locks itself.
-  static void flush_all();
 
   Lane& lane() const { return lane_; }
   Peer& peer(ProcessId id) {
@@ -63,6 +63,14 @@ class Engine final : public Poller, private transport::Receiver {
   void close(ContextId context);
 
   bool poll() override;
+
+  // parting.cpp
+
+  // Waits until this process may end without losing what it has sent. Takes the locks itself.
+  static void flush_all();
+  // Releases all that is kept for guests that have ended. Takes the locks itself.
+  static void forget_departed();
+  bool is_sending(ContextId context) const;
 
   // sending.cpp
 
@@ -103,7 +111,7 @@ class Engine final : public Poller, private transport::Receiver {
   Peer& add_peer(ProcessId id);
   transport::Endpoint& connect(Peer& peer);
   Matcher& find_matcher(ContextId context);
-  bool is_flushed() const;
+  bool forget(ProcessId id);
 
   void send_control(Peer& peer, Kind kind, const Control& control = {});
   void send_or_stall(Peer& peer);

@@ -112,7 +112,11 @@ bool Engine::send_waiting(Peer& peer) {
     if (!advance(send)) return moved || send.sent != sent_before;
     moved = true;
     peer.backlog.erase(send);
-    if (send.stage != Stage::await_reply) send.complete();
+    if (send.stage == Stage::await_reply) {
+      peer.offered.push_back(send);
+    } else {
+      send.complete();
+    }
   }
   return moved;
 }
@@ -156,6 +160,7 @@ bool Engine::announce(SendRequest& send) {
 void Engine::on_reply(Peer& peer, Kind kind, const Control& control) {
   SendRequest& send = *control.send;
   if (send.buffer.device != nullptr) end_device_offer(send, kind, control);
+  peer.offered.erase(send);
   if (kind != Kind::clear_to_send) {
     send.status.cancelled = kind == Kind::cancelled;
     return send.complete();

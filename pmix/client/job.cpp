@@ -108,7 +108,7 @@ std::vector<std::byte> card_of(int rank, const std::string& key) {
 }
 
 void print_reason(const std::string& reason) {
-  if (!reason.empty()) std::fprintf(stderr, "%s\n", reason.c_str());
+  if (!reason.empty()) std::fprintf(stderr, "Skua MPI: %s\n", reason.c_str());
 }
 
 // True if the launcher has taken over the telling of `reason`.

@@ -30,6 +30,9 @@ std::vector<std::vector<std::byte>> exchange(std::span<const std::byte> card);
 // Tells the launcher that this rank ends in good order. Not collective.
 void leave();
 
+// Starts the reason of an abort that another job's failure has caused.
+inline constexpr std::string_view connected_job_failed = "a connected job has failed";
+
 // Ends the whole job with `status`. Works before join() and after leave() too.
 [[noreturn]] void abort_job(int status, std::string_view reason);
 

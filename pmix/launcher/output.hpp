@@ -6,7 +6,7 @@
 #include <thread>
 #include <vector>
 
-#include "pmix/launcher/descriptor.hpp"
+#include "mpi/base/descriptor.hpp"
 #include "pmix/launcher/event_loop.hpp"
 #include "pmix/launcher/request.hpp"
 

@@ -9,6 +9,7 @@ namespace skua::transport::shm {
 class ShmEndpoint final : public Endpoint {
  public:
   ShmEndpoint(Neighbour& receiver, int lane);
+  ~ShmEndpoint() override { heap().release(&channel_); }
 
   std::size_t payload_limit() const override { return bulk_.capacity() / 4; }
   std::byte* reserve(std::size_t bytes) override;

@@ -22,6 +22,7 @@ class Inbound {
   }
 
   int slot() const { return slot_; }
+  ProcessId sender() const { return sender_; }
   bool is_watched() const { return channel_.watched.load(std::memory_order_relaxed); }
   void set_watched(bool watched) { channel_.watched = watched; }
 

@@ -23,10 +23,14 @@ void Alarm::wake_sleepers() {
 }
 
 int Doorbell::announce(const SegmentAddress& channel) {
-  const int slot = announced_++;
-  if (slot >= capacity) fail(ErrorClass::other, "more than ", capacity, " processes on this node send to one");
-  channels_[slot] = channel;
-  return slot;
+  for (int slot = 0; slot < capacity; ++slot) {
+    std::atomic<std::uint64_t>& word = taken_[slot / 64];
+    const std::uint64_t bit = std::uint64_t{1} << (slot % 64);
+    if ((word & bit) != 0 || (word.fetch_or(bit) & bit) != 0) continue;
+    channels_[slot] = channel;
+    return slot;
+  }
+  fail(ErrorClass::other, "more than ", capacity, " processes on this node send to one");
 }
 
 }  // namespace skua::transport::shm

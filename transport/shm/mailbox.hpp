@@ -36,8 +36,9 @@ class alignas(cache_line) Doorbell {
  public:
   static constexpr int capacity = 1024;
 
-  // Returns the slot that stands for the channel from now on.
+  // Returns the slot that stands for the channel until it is vacated.
   int announce(const SegmentAddress& channel);
+  void vacate(int slot) { taken_[slot / 64].fetch_and(~(std::uint64_t{1} << (slot % 64))); }
   const SegmentAddress& channel(int slot) const { return channels_[slot]; }
 
   void ring(int slot) {
@@ -59,13 +60,15 @@ class alignas(cache_line) Doorbell {
  private:
   std::atomic<unsigned> rung_words_;
   std::array<std::atomic<std::uint64_t>, capacity / 64> rung_;
-  std::atomic<int> announced_;
+  std::array<std::atomic<std::uint64_t>, capacity / 64> taken_;
   std::array<SegmentAddress, capacity> channels_;
 };
 
 // Zeroed memory is an empty mailbox. A Doorbell for each lane follows it.
 struct Mailbox {
   Alarm alarm;
+  // Tells an orderly end from a failure, even after the process has gone.
+  std::atomic<bool> has_finalized;
 
   static std::size_t bytes(int lanes) { return sizeof(Mailbox) + lanes * sizeof(Doorbell); }
   Doorbell& doorbell(int lane) { return reinterpret_cast<Doorbell*>(this + 1)[lane]; }

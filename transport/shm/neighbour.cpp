@@ -5,7 +5,6 @@
 #include <sys/uio.h>
 
 #include <cerrno>
-#include <csignal>
 #include <cstring>
 
 #include "mpi/base/error.hpp"
@@ -32,7 +31,7 @@ Mailbox& Neighbour::mailbox() {
   return *reinterpret_cast<Mailbox*>(mailbox_.data());
 }
 
-bool Neighbour::is_alive() const { return kill(contact_.mailbox.pid, 0) == 0; }
+bool Neighbour::is_alive() const { return contact_.mailbox.is_offered(); }
 
 bool Neighbour::is_this_process() const { return contact_.token == own_token; }
 

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <fstream>
 
 #include "mpi/base/error.hpp"
 #include "mpi/base/units.hpp"
@@ -41,10 +42,24 @@ void check_file_size_limit(std::uint64_t size) {
   }
 }
 
+std::string path_of(const SegmentAddress& address) {
+  return concat("/proc/", address.pid, "/fd/", address.descriptor);
+}
+
 }  // namespace
 
+// The files of a zombie belong to root, and so do those of a process that has made itself undumpable.
+bool SegmentAddress::is_offered() const {
+  struct stat status {};
+  if (stat(path_of(*this).c_str(), &status) == 0) return status.st_ino == inode;
+  if (errno != EACCES) return errno != ENOENT && errno != ESRCH;
+  long pages = 0;
+  std::ifstream(concat("/proc/", pid, "/statm")) >> pages;
+  return pages > 0;
+}
+
 Mapping::Mapping(const SegmentAddress& address) : bytes_(address.bytes) {
-  const std::string path = concat("/proc/", address.pid, "/fd/", address.descriptor);
+  const std::string path = path_of(address);
   // The path is looked at before it is opened, because in another PID namespace it names something else.
   struct stat status {};
   const bool is_other_file = stat(path.c_str(), &status) == 0 && status.st_ino != address.inode;

@@ -15,6 +15,9 @@ struct SegmentAddress {
   std::uint64_t inode = 0;
   std::uint64_t offset = 0;
   std::uint64_t bytes = 0;
+
+  // False once the owner has ended, even if it is a zombie or another process has its id.
+  bool is_offered() const;
 };
 
 // A range of shared memory in this process's address space.

@@ -1,5 +1,6 @@
 #include <vector>
 
+#include "mpi/base/error.hpp"
 #include "transport/shm/endpoint.hpp"
 #include "transport/shm/inbound.hpp"
 
@@ -18,15 +19,34 @@ class ShmTransport final : public Transport {
   }
 
   bool poll(Receiver& receiver) override {
-    if (doorbell_.has_rung()) [[unlikely]] doorbell_.answer([&](int slot) { watch(channel_in(slot)); });
+    if (doorbell_.has_rung()) [[unlikely]] doorbell_.answer([&](int slot) { answer(slot); });
     if (by_slot_.size() > watch_limit) [[unlikely]] patrol();
     bool moved = false;
     for (Inbound* channel : watched_) moved |= channel->drain(receiver);
     return moved;
   }
 
+  bool forget(ProcessId id) override {
+    for (std::unique_ptr<Inbound>& channel : by_slot_) {
+      if (!channel || channel->sender() != id) continue;
+      if (channel->has_packet()) return false;
+      std::erase(watched_, channel.get());
+      doorbell_.vacate(channel->slot());
+      channel.reset();
+    }
+    return true;
+  }
+
  private:
   static constexpr std::size_t watch_limit = 16;
+
+  [[gnu::noinline]] void answer(int slot) try {
+    watch(channel_in(slot));
+  } catch (const Error&) {
+    // A sender waits until its channel is mapped. This one was killed, which is not for us to report.
+    if (doorbell_.channel(slot).is_offered()) throw;
+    doorbell_.vacate(slot);
+  }
 
   Inbound& channel_in(std::size_t slot) {
     if (slot >= by_slot_.size()) by_slot_.resize(slot + 1);

@@ -52,7 +52,7 @@ void initialize_world(ThreadLevel level) {
 
 void abort_on_request(int code) {
   const std::string rank = runtime::has_started() ? concat("rank ", runtime::self(), ": ") : "";
-  pmix::abort_job(code, concat("Skua MPI: ", rank, "the program called MPI_Abort with error code ", code));
+  pmix::abort_job(code, concat(rank, "the program called MPI_Abort with error code ", code));
 }
 
 Ref<Info> environment_info(int argc, char** argv) {

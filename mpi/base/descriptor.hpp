@@ -4,7 +4,7 @@
 
 #include <utility>
 
-namespace skua::launcher {
+namespace skua {
 
 // An open file that closes with its owner.
 class Descriptor {
@@ -25,4 +25,4 @@ class Descriptor {
   int number_;
 };
 
-}  // namespace skua::launcher
+}  // namespace skua

@@ -1,0 +1,67 @@
+// What an engine does when this process and another part.
+
+#include <algorithm>
+#include <list>
+
+#include "mpi/p2p/engine.hpp"
+#include "transport/processes.hpp"
+
+namespace skua::p2p {
+namespace {
+
+bool has_send_in(ContextId context, const List<SendRequest>& sends) {
+  const SendRequest* send = sends.first();
+  while (send != nullptr && send->header.context != context) send = send->next;
+  return send != nullptr;
+}
+
+// The job's own ranks meet in MPI_Finalize's barrier. A guest may still have to fetch what it was offered.
+bool is_flushed(const std::unique_ptr<Peer>& peer) {
+  if (!peer || !peer->endpoint) return true;
+  const bool is_sent = !peer->is_stalled && peer->endpoint->is_flushed();
+  transport::Process& process = transport::process(peer->id);
+  if (!process.is_guest()) return is_sent;
+  return (is_sent && peer->offered.empty()) || process.has_finalized();
+}
+
+}  // namespace
+
+void Engine::flush_all() {
+  for (int index = 0; index < Lane::count(); ++index) {
+    Lane& lane = Lane::at(index);
+    const Guard guard(lane.mutex);
+    lane.wait_until([&] { return std::ranges::all_of(of(lane).peers_, is_flushed); });
+  }
+}
+
+bool Engine::is_sending(ContextId context) const {
+  return std::ranges::any_of(peers_, [&](const auto& peer) {
+    return peer && (has_send_in(context, peer->backlog) || has_send_in(context, peer->offered));
+  });
+}
+
+void Engine::forget_departed() {
+  std::list<Guard> guards;
+  for (int index = 0; index < Lane::count(); ++index) guards.emplace_back(Lane::at(index).mutex);
+  for (const ProcessId id : transport::departed_guests()) {
+    bool is_forgotten = true;
+    for (int index = 0; index < Lane::count(); ++index) is_forgotten &= of(Lane::at(index)).forget(id);
+    if (is_forgotten) transport::forget(id);
+  }
+}
+
+// Its messages may be for a communicator that this process has yet to make.
+bool Engine::forget(ProcessId id) {
+  for (const auto& [context, matcher] : matchers_) {
+    for (const Message* message = matcher.unexpected.first(); message != nullptr; message = message->next) {
+      if (message->from == id) return false;
+    }
+  }
+  if (!transport_->forget(id)) return false;
+  std::erase(stalled_, &peer(id));
+  std::erase(paused_, &peer(id));
+  peers_[id].reset();
+  return true;
+}
+
+}  // namespace skua::p2p
