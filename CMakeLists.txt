@@ -21,6 +21,7 @@ add_subdirectory(mpi/io)
 add_subdirectory(mpi/rma)
 add_subdirectory(mpi/topo)
 add_subdirectory(mpi/tool)
+add_subdirectory(mpi/dynamic)
 add_subdirectory(mpi/bindings)
 
 add_subdirectory(pmix/launcher)

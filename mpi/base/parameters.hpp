@@ -64,6 +64,14 @@ struct Parameters {
   Parameter<int> device_ipc_idle_ms{registry, "device_ipc_idle_ms", 1000,
                                     "Milliseconds after which an unused mapping of GPU memory is released."};
 
+  // Dynamic processes
+  Parameter<int> connect_timeout{
+      registry, "connect_timeout", 120,
+      "Seconds that MPI_Comm_connect waits for an MPI_Comm_accept on an open port."};
+  Parameter<std::string> name_scope{registry, "name_scope", "",
+                                    "Share published names with this user's jobs on the node that have the "
+                                    "same scope, not just within mpirun."};
+
   // Launcher
   Parameter<bool> singleton{
       registry, "singleton", false,

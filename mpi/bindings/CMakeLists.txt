@@ -1,6 +1,6 @@
 # Each has a table in api/ and a header in c/. The cold ones are compiled for size.
 set(hot_chapters point_to_point completion collectives neighbourhood partitioned one_sided)
-set(cold_chapters attributes communicators datatypes environment errors files groups info
+set(cold_chapters attributes communicators datatypes dynamic environment errors files groups info
   interoperability tool topologies)
 
 set(shared_sources
@@ -35,7 +35,7 @@ function(skua_add_abi target)
   target_include_directories(${target}
     PRIVATE abi/${arg_ABI} ${generated}
     INTERFACE ${PROJECT_BINARY_DIR}/${arg_HEADER})
-  target_link_libraries(${target} PRIVATE skua_comm skua_io skua_rma skua_tool skua_topo)
+  target_link_libraries(${target} PRIVATE skua_comm skua_dynamic skua_io skua_rma skua_tool skua_topo)
   target_link_options(${target} PRIVATE LINKER:--version-script=${generated}/exports.map LINKER:-z,nodelete)
   if(NOT SKUA_SANITIZE)
     target_link_options(${target} PRIVATE LINKER:--no-undefined)

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -13,6 +14,7 @@
 #include "mpi/base/process.hpp"
 #include "pmix/client/library.hpp"
 #include "pmix/client/origin.hpp"
+#include "pmix/client/own_launcher.hpp"
 
 namespace skua::pmix {
 namespace {
@@ -88,6 +90,27 @@ void connect() {
   client().self = self;
 }
 
+// PMIx takes a server's address only from the environment, where other programs must not find it later.
+class [[nodiscard]] BorrowedVariables {
+ public:
+  explicit BorrowedVariables(const std::vector<std::string>& entries) {
+    for (const std::string& entry : entries) {
+      const std::string name = entry.substr(0, entry.find('='));
+      before_[name] = environment_value(name);
+      setenv(name.c_str(), entry.c_str() + name.size() + 1, 1);
+    }
+  }
+  ~BorrowedVariables() {
+    for (const auto& [name, value] : before_)
+      value ? setenv(name.c_str(), value->c_str(), 1) : unsetenv(name.c_str());
+  }
+  BorrowedVariables(const BorrowedVariables&) = delete;
+  BorrowedVariables& operator=(const BorrowedVariables&) = delete;
+
+ private:
+  std::map<std::string, std::optional<std::string>> before_;
+};
+
 // Into a launcher's pipe, stdio would hold lines back and lose them when the job is ended.
 void flush_output_by_line() {
   struct stat output{};
@@ -161,6 +184,18 @@ std::vector<std::vector<std::byte>> exchange(std::span<const std::byte> card) {
   return cards;
 }
 
+bool has_launcher() {
+  const std::lock_guard lock(client().mutex);
+  return client().self.has_value();
+}
+
+void require_launcher() {
+  const std::lock_guard lock(client().mutex);
+  if (client().self) return;
+  const BorrowedVariables contact(contact_own_launcher());
+  connect();
+}
+
 void leave() {
   Client& state = client();
   const std::lock_guard lock(state.mutex);
@@ -173,6 +208,7 @@ void abort_job(int status, std::string_view reason) {
   std::fflush(stdout);
   const std::string text(trim(reason));
   if (!ask_launcher_to_abort(status, text)) print_reason(text);
+  dismiss_own_launcher();
   _exit(exit_status_for(status));
 }
 

@@ -27,6 +27,11 @@ const Job& join();
 // Every rank of the job gives a card; each gets all cards, by rank.
 std::vector<std::vector<std::byte>> exchange(std::span<const std::byte> card);
 
+// False for a singleton that has not needed one, and after leave().
+bool has_launcher();
+// Starts an mpirun for a singleton that has none.
+void require_launcher();
+
 // Tells the launcher that this rank ends in good order. Not collective.
 void leave();
 

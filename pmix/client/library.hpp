@@ -4,6 +4,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "mpi/base/error.hpp"
 
@@ -14,10 +15,44 @@ namespace skua::pmix {
 // mpirun's namespaces end in this mark and a secret, which must never be shown.
 inline constexpr std::string_view secret_mark = "#skua-secret-";
 
+// In a spawn, names the published entry that mpirun is to replace with the cause if the job fails to start.
+inline constexpr const char* spawn_report_key = "skua.spawn.report";
+
+// Has mpirun serve the process that has started it. It writes that process's PMIx variables to its own
+// standard input, one to a line, and then an empty line.
+inline constexpr std::string_view singleton_option = "--serve-singleton";
+
 inline void check(pmix_status_t status, std::string_view action) {
   if (status == PMIX_SUCCESS || status == PMIX_OPERATION_SUCCEEDED) return;
   fail(ErrorClass::other, action, ": PMIx reports ", PMIx_Error_string(status));
 }
+
+// Keys and values, as PMIx takes them.
+class InfoList {
+ public:
+  InfoList() = default;
+  InfoList(const InfoList&) = delete;
+  InfoList& operator=(const InfoList&) = delete;
+  ~InfoList() {
+    for (pmix_info_t& info : infos_) PMIx_Value_destruct(&info.value);
+  }
+
+  void add(const char* key, const void* value, pmix_data_type_t type) {
+    check(PMIx_Info_load(&infos_.emplace_back(), key, value, type), key);
+  }
+  void add(const char* key, const std::string& text) { add(key, text.c_str(), PMIX_STRING); }
+  void add(const char* key, std::uint32_t number) { add(key, &number, PMIX_UINT32); }
+  void add(const char* key, InfoList& nested) {
+    const pmix_data_array_t array{PMIX_INFO, nested.size(), nested.data()};
+    add(key, &array, PMIX_DATA_ARRAY);
+  }
+
+  pmix_info_t* data() { return infos_.data(); }
+  std::size_t size() const { return infos_.size(); }
+
+ private:
+  std::vector<pmix_info_t> infos_;
+};
 
 inline pmix_proc_t process_name(const std::string& job_namespace, pmix_rank_t rank) {
   pmix_proc_t process{};

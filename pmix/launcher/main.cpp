@@ -3,6 +3,7 @@
 #include "mpi/base/error.hpp"
 #include "mpi/base/install.hpp"
 #include "mpi/base/parameters.hpp"
+#include "pmix/client/library.hpp"
 #include "pmix/launcher/command_line.hpp"
 #include "pmix/launcher/guard.hpp"
 #include "pmix/launcher/options.hpp"
@@ -18,18 +19,6 @@ void open_standard_files() {
   for (int number = 0; number <= STDERR_FILENO; ++number) {
     if (fcntl(number, F_GETFD) < 0) open("/dev/null", O_RDWR);
   }
-}
-
-// Each rank takes two pipes and a socket. PMIx copes badly with running out of them.
-void allow_files_for(std::size_t rank_count, rlimit limit) {
-  constexpr std::size_t own_files = 32;
-  const std::size_t needed = 3 * rank_count + own_files;
-  if (needed > limit.rlim_max) {
-    fail(ErrorClass::other, rank_count, " ranks need ", needed, " open files, but `ulimit -Hn` is ",
-         limit.rlim_max);
-  }
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 void report_bindings(const JobPlan& plan) {
@@ -51,16 +40,21 @@ void report_bindings(const JobPlan& plan) {
 
   Topology topology = Topology::of_this_machine();
   JobPlan plan = place_ranks(request, topology);
-  for (const AppRequest& app : request.apps) plan.apps.push_back(prepare_app(request, app, inherited));
+  for (const AppRequest& app : request.apps) {
+    plan.apps.push_back(app.command.empty() ? App() : prepare_app(request, app, inherited));
+  }
   allow_files_for(plan.ranks.size(), inheritance.open_files);
   if (request.report_bindings) report_bindings(plan);
 
   fork_supervisor(inheritance);
   start_pmix_server(topology);
-  supervise(request, plan, inheritance);
+  supervise({request, plan, inherited, inheritance});
 }
 
 int run(const std::vector<std::string>& words) {
+  if (words.size() == 1 && words[0] == pmix::singleton_option) {
+    launch({.action = JobRequest::Action::serve_singleton, .apps = {{.rank_count = 1}}});
+  }
   const JobRequest request = parse_command_line(words);
   if (request.action == JobRequest::Action::run) launch(request);
   const std::string text = request.action == JobRequest::Action::help

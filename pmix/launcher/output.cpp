@@ -37,10 +37,10 @@ Channel open_channel(bool terminal) {
   return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
-std::string tag_for(OutputTags tags, int rank, int standard_file) {
+std::string tag_for(OutputTags tags, int job, int rank, int standard_file) {
   if (tags == OutputTags::none) return "";
   if (tags == OutputTags::hydra) return concat('[', rank, "] ");
-  return concat("[1,", rank, standard_file == STDOUT_FILENO ? "]<stdout>:" : "]<stderr>:");
+  return concat('[', job, ',', rank, standard_file == STDOUT_FILENO ? "]<stdout>:" : "]<stderr>:");
 }
 
 }  // namespace
@@ -63,8 +63,10 @@ bool write_all(int descriptor, std::string_view text) {
 // One rank's standard output or standard error.
 class OutputForwarder::Stream {
  public:
-  Stream(OutputForwarder& forwarder, Descriptor source, Destination& destination, std::string tag)
+  Stream(OutputForwarder& forwarder, std::size_t number, Descriptor source, Destination& destination,
+         std::string tag)
       : forwarder_(forwarder),
+        number_(number),
         source_(std::move(source)),
         destination_(destination),
         tag_(std::move(tag)),
@@ -87,6 +89,7 @@ class OutputForwarder::Stream {
     } else if (count == 0 || errno != EAGAIN) {
       readable_.stop();
       forward(held_.size());
+      forwarder_.loop_.post([&streams = forwarder_.streams_, number = number_] { streams.erase(number); });
     }
     return count;
   }
@@ -113,13 +116,13 @@ class OutputForwarder::Stream {
       destination_.failed = true;
       forwarder_.on_error_(errno);
     }
-    destination_.unfinished = text.ends_with('\n') ? nullptr : this;
+    destination_.unfinished = text.ends_with('\n') ? 0 : number_;
     held_.erase(0, count);
   }
 
   std::string tagged(std::string_view text) const {
-    bool at_line_start = destination_.unfinished != this;
-    std::string lines = at_line_start && destination_.unfinished != nullptr ? "\n" : "";
+    bool at_line_start = destination_.unfinished != number_;
+    std::string lines = at_line_start && destination_.unfinished != 0 ? "\n" : "";
     for (const char character : text) {
       if (at_line_start) lines += tag_;
       lines += character;
@@ -129,6 +132,7 @@ class OutputForwarder::Stream {
   }
 
   OutputForwarder& forwarder_;
+  std::size_t number_;
   Descriptor source_;
   Destination& destination_;
   std::string tag_;
@@ -148,17 +152,20 @@ OutputForwarder::~OutputForwarder() {
   thread_.join();
 }
 
-Descriptor OutputForwarder::open_stream(int rank, int standard_file) {
+Descriptor OutputForwarder::open_stream(int job, int rank, int standard_file) {
   Channel channel = open_channel(standard_file == STDOUT_FILENO);
   Destination& destination = standard_file == STDOUT_FILENO || style_.errors_to_output ? output_ : errors_;
-  streams_.push_back(std::make_unique<Stream>(*this, std::move(channel.reader), destination,
-                                              tag_for(style_.tags, rank, standard_file)));
+  loop_.post([this, &destination, number = ++streams_opened_,
+              reader = std::make_shared<Descriptor>(std::move(channel.reader)),
+              tag = tag_for(style_.tags, job, rank, standard_file)] {
+    streams_[number] = std::make_unique<Stream>(*this, number, std::move(*reader), destination, tag);
+  });
   return std::move(channel.writer);
 }
 
-void OutputForwarder::finish(Task done) {
+void OutputForwarder::drain(Task done) {
   loop_.post([this, done = std::move(done)] {
-    for (const std::unique_ptr<Stream>& stream : streams_) stream->drain();
+    for (const auto& [number, stream] : streams_) stream->drain();
     done();
   });
 }

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <string_view>
 #include <thread>
-#include <vector>
 
 #include "mpi/base/descriptor.hpp"
 #include "pmix/launcher/event_loop.hpp"
@@ -25,17 +25,17 @@ class OutputForwarder {
   ~OutputForwarder();
 
   // The file that a rank is to have as its STDOUT_FILENO or STDERR_FILENO.
-  Descriptor open_stream(int rank, int standard_file);
+  Descriptor open_stream(int job, int rank, int standard_file);
 
-  // Once the ranks are gone: forwards what they have left, then calls `done` on the forwarder's thread.
-  void finish(Task done);
+  // Forwards what the ranks have written so far, then calls `done` on the forwarder's thread.
+  void drain(Task done);
 
  private:
   class Stream;
   struct Destination {
     int descriptor;
-    // The stream whose line has been written in part.
-    const Stream* unfinished = nullptr;
+    // The number of the stream whose line has been written in part, or 0.
+    std::size_t unfinished = 0;
     bool failed = false;
   };
 
@@ -44,7 +44,9 @@ class OutputForwarder {
   Destination output_{STDOUT_FILENO};
   Destination errors_{STDERR_FILENO};
   EventLoop loop_;
-  std::vector<std::unique_ptr<Stream>> streams_;
+  std::size_t streams_opened_ = 0;
+  // By number. Only the forwarder's thread touches them.
+  std::map<std::size_t, std::unique_ptr<Stream>> streams_;
   std::thread thread_;
 };
 

@@ -91,9 +91,9 @@ JobPlan place_ranks(const JobRequest& request, Topology& topology) {
       std::clamp<std::int64_t>(slot_count(request, request.apps[0], placement, capacity), size, most_ranks));
 
   const std::vector<CpuSet> bindings = bind_ranks(topology, placement, size);
-  const CpuSet unbound = placement.allowed_slots.empty() ? CpuSet() : topology.parts(Level::node).front();
+  if (!placement.allowed_slots.empty()) plan.cpus = topology.parts(Level::node).front();
   for (int rank = 0; rank < size; ++rank)
-    plan.ranks[rank].cpus = bindings[rank].empty() ? unbound : bindings[rank];
+    plan.ranks[rank].cpus = bindings[rank].empty() ? plan.cpus : bindings[rank];
   return plan;
 }
 
@@ -119,6 +119,24 @@ App prepare_app(const JobRequest& request, const AppRequest& app, const Environm
     ready.environment.erase(redirect_variable);
   }
   return ready;
+}
+
+JobPlan plan_spawned_job(const JobRequest& request, const std::vector<AppRequest>& apps, const JobPlan& first,
+                         const Environment& inherited) {
+  JobPlan plan;
+  for (int number = 0; const AppRequest& app : apps) {
+    // These throw for a host that is not this machine.
+    if (!app.spawn_hosts.empty()) parse_host_list(app.spawn_hosts);
+    if (!app.spawn_hostfile.empty()) read_hostfile(app.spawn_hostfile);
+    plan.ranks.insert(plan.ranks.end(), std::clamp(app.rank_count, 0, most_ranks + 1),
+                      {number++, first.cpus});
+    plan.apps.push_back(prepare_app(request, app, inherited));
+    if (std::ssize(plan.ranks) > most_ranks) break;
+  }
+  const int size = static_cast<int>(plan.ranks.size());
+  if (size < 1 || size > most_ranks) fail(ErrorClass::arg, "a job has 1 to ", most_ranks, " ranks");
+  plan.universe_size = std::max(first.universe_size, size);
+  return plan;
 }
 
 }  // namespace skua::launcher

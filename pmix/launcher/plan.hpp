@@ -28,6 +28,8 @@ struct JobPlan {
   std::vector<App> apps;
   std::vector<RankPlan> ranks;
   int universe_size = 0;
+  // All that the job may use. Empty for all of mpirun's.
+  CpuSet cpus;
 };
 
 // The program cannot be run. The status is the one that a shell would give.
@@ -41,5 +43,10 @@ JobPlan place_ranks(const JobRequest& request, Topology& topology);
 
 // Finds the program and settles its environment, on top of `inherited`.
 App prepare_app(const JobRequest& request, const AppRequest& app, const Environment& inherited);
+
+// Spawned ranks are not bound. The first job's ranks have split the CPUs among themselves, and only the
+// kernel knows which of them are idle. Of `request`, what holds for all programs holds for these too.
+JobPlan plan_spawned_job(const JobRequest& request, const std::vector<AppRequest>& apps, const JobPlan& first,
+                         const Environment& inherited);
 
 }  // namespace skua::launcher

@@ -122,6 +122,18 @@ pid_t start_process(const App& app, const Environment& environment, const CpuSet
       concat("cannot ", launch.failed_step, " '", app.path, "': ", std::strerror(launch.error)), 126};
 }
 
+// Each rank takes two pipes and a socket. PMIx copes badly with running out of them.
+void allow_files_for(std::size_t rank_count, rlimit limit) {
+  constexpr std::size_t own_files = 32;
+  const std::size_t needed = 3 * rank_count + own_files;
+  if (needed > limit.rlim_max) {
+    fail(ErrorClass::other, rank_count, " ranks need ", needed, " open files, but `ulimit -Hn` is ",
+         limit.rlim_max);
+  }
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 void adopt_orphans() { prctl(PR_SET_CHILD_SUBREAPER, 1); }
 
 void kill_descendants(pid_t spared_session) {

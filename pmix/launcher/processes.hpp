@@ -26,6 +26,9 @@ struct Inheritance {
 pid_t start_process(const App& app, const Environment& environment, const CpuSet& cpus,
                     const std::array<int, 3>& standard_files, const Inheritance& inheritance);
 
+// Raises this process's limit on open files. Throws if even that is too low for so many ranks.
+void allow_files_for(std::size_t rank_count, rlimit limit);
+
 // Makes this process the parent of any descendant that loses its own.
 void adopt_orphans();
 

@@ -18,6 +18,9 @@ struct AppRequest {
   Environment environment;
   std::string folder;
   std::string search_path;
+  // What a spawn gives in place of `hosts`, unread.
+  std::string spawn_hosts;
+  std::string spawn_hostfile;
 };
 
 enum class OutputTags { none, open_mpi, hydra };
@@ -29,7 +32,7 @@ struct OutputStyle {
 
 // A job as the user asks for it.
 struct JobRequest {
-  enum class Action { run, help, version };
+  enum class Action { run, help, version, serve_singleton };
 
   Action action = Action::run;
   std::vector<AppRequest> apps;

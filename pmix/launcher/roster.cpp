@@ -24,7 +24,6 @@ std::optional<Failure> Roster::joined(int rank) {
 void Roster::left(int rank) { ranks_[rank].in_mpi = false; }
 
 std::optional<Failure> Roster::exited(int rank, int wait_status) {
-  --running_;
   const Rank& state = ranks_[rank];
   if (!first_out_ || state.joins < ranks_[*first_out_].joins) first_out_ = rank;
   if (WIFSIGNALED(wait_status)) {

@@ -19,14 +19,12 @@ struct Failure {
 // script that runs several MPI programs, one after the other.
 class Roster {
  public:
-  explicit Roster(int size) : ranks_(size), running_(size) {}
+  explicit Roster(int size) : ranks_(size) {}
 
   std::optional<Failure> joined(int rank);
   void left(int rank);
   // `wait_status` is as waitpid gives it.
   std::optional<Failure> exited(int rank, int wait_status);
-
-  bool all_exited() const { return running_ == 0; }
 
  private:
   struct Rank {
@@ -37,7 +35,6 @@ class Roster {
   std::optional<Failure> find_deserter() const;
 
   std::vector<Rank> ranks_;
-  int running_;
   int most_joins_ = 0;
   // Of the ranks that have exited, the one that joined least often.
   std::optional<int> first_out_;

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <span>
 
 #include "mpi/base/process.hpp"
 #include "pmix/client/library.hpp"
@@ -12,36 +13,79 @@ namespace skua::launcher {
 namespace {
 
 using pmix::check;
+using pmix::InfoList;
 
-// Keys and values, as PMIx takes them.
-class InfoList {
- public:
-  InfoList() = default;
-  InfoList(const InfoList&) = delete;
-  InfoList& operator=(const InfoList&) = delete;
-  ~InfoList() {
-    for (pmix_info_t& info : infos_) PMIx_Value_destruct(&info.value);
+EventLoop* news_loop = nullptr;
+RankListener* news_listener = nullptr;
+
+// PMIx keeps a pointer for each rank. Ours is its job's number, which cannot dangle.
+int job_number(void* tag) { return static_cast<int>(reinterpret_cast<std::intptr_t>(tag)); }
+
+pmix_status_t tell(Task news) {
+  news_loop->post(std::move(news));
+  return PMIX_OPERATION_SUCCEEDED;
+}
+
+std::string text_of(const char* text) { return text != nullptr ? text : ""; }
+
+std::string text_among(const pmix_info_t* infos, std::size_t count, std::string_view key) {
+  for (const pmix_info_t& info : std::span(infos, count)) {
+    if (info.key == key && info.value.type == PMIX_STRING) return text_of(info.value.data.string);
   }
+  return "";
+}
 
-  void add(const char* key, const void* value, pmix_data_type_t type) {
-    check(PMIx_Info_load(&infos_.emplace_back(), key, value, type), key);
+AppRequest read_app(const pmix_app_t& app) {
+  AppRequest request{.command = {text_of(app.cmd)},
+                     .rank_count = app.maxprocs,
+                     .environment = parse_environment(app.env),
+                     .folder = text_of(app.cwd),
+                     .spawn_hosts = text_among(app.info, app.ninfo, PMIX_HOST),
+                     .spawn_hostfile = text_among(app.info, app.ninfo, PMIX_HOSTFILE)};
+  if (app.argv == nullptr || app.argv[0] == nullptr) return request;
+  for (char** word = app.argv + 1; *word != nullptr; ++word) request.command.emplace_back(*word);
+  return request;
+}
+
+pmix_status_t spawn(const pmix_proc_t* /*parent*/, const pmix_info_t* infos, std::size_t info_count,
+                    const pmix_app_t* apps, std::size_t app_count, pmix_spawn_cbfunc_t done, void* context) {
+  SpawnRequest request{.report_key = text_among(infos, info_count, pmix::spawn_report_key)};
+  for (const pmix_app_t& app : std::span(apps, app_count)) request.apps.push_back(read_app(app));
+  tell([request = std::move(request), done, context] {
+    // The true name holds a secret, and the parent's PMIx would keep a record of each for good.
+    pmix_nspace_t name = "skua-spawned";
+    done(news_listener->spawn(request) ? PMIX_SUCCESS : PMIX_ERR_JOB_FAILED_TO_LAUNCH, name, context);
+  });
+  return PMIX_SUCCESS;
+}
+
+pmix_status_t publish(const pmix_proc_t* /*client*/, const pmix_info_t* infos, std::size_t count,
+                      pmix_op_cbfunc_t /*done*/, void* /*context*/) {
+  for (const pmix_info_t& info : std::span(infos, count)) {
+    const bool is_directive = std::string_view(info.key).starts_with("pmix");
+    if (is_directive) continue;
+    if (info.value.type != PMIX_STRING) return PMIX_ERR_NOT_SUPPORTED;
+    if (!published_names().add(info.key, text_of(info.value.data.string))) return PMIX_ERR_DUPLICATE_KEY;
   }
-  void add(const char* key, const std::string& text) { add(key, text.c_str(), PMIX_STRING); }
-  void add(const char* key, std::uint32_t number) { add(key, &number, PMIX_UINT32); }
-  void add(const char* key, InfoList& nested) {
-    const pmix_data_array_t array{PMIX_INFO, nested.size(), nested.data()};
-    add(key, &array, PMIX_DATA_ARRAY);
+  return PMIX_OPERATION_SUCCEEDED;
+}
+
+pmix_status_t look_up(const pmix_proc_t* /*client*/, char** keys, const pmix_info_t* /*infos*/,
+                      std::size_t /*count*/, pmix_lookup_cbfunc_t done, void* context) {
+  if (keys == nullptr || keys[0] == nullptr || keys[1] != nullptr) return PMIX_ERR_NOT_SUPPORTED;
+  std::optional<std::string> value = published_names().find(keys[0]);
+  if (!value) return PMIX_ERR_NOT_FOUND;
+  pmix_pdata_t found{.value = {.type = PMIX_STRING, .data = {.string = value->data()}}};
+  std::string_view(keys[0]).copy(found.key, PMIX_MAX_KEYLEN);
+  done(PMIX_SUCCESS, &found, 1, context);
+  return PMIX_SUCCESS;
+}
+
+pmix_status_t unpublish(const pmix_proc_t* /*client*/, char** keys, const pmix_info_t* /*infos*/,
+                        std::size_t /*count*/, pmix_op_cbfunc_t /*done*/, void* /*context*/) {
+  for (; keys != nullptr && *keys != nullptr; ++keys) {
+    if (!published_names().remove(*keys)) return PMIX_ERR_NOT_FOUND;
   }
-
-  pmix_info_t* data() { return infos_.data(); }
-  std::size_t size() const { return infos_.size(); }
-
- private:
-  std::vector<pmix_info_t> infos_;
-};
-
-pmix_status_t tell(void* job, std::function<void(RankListener&)> news) {
-  static_cast<ServedJob*>(job)->tell(std::move(news));
   return PMIX_OPERATION_SUCCEEDED;
 }
 
@@ -49,18 +93,23 @@ pmix_status_t tell(void* job, std::function<void(RankListener&)> news) {
 pmix_server_module_t server_callbacks() {
   pmix_server_module_t callbacks{};
   callbacks.client_connected = [](const pmix_proc_t* client, void* job, pmix_op_cbfunc_t, void*) {
-    return tell(job, [rank = client->rank](RankListener& listener) { listener.rank_joined(rank); });
+    return tell([job, rank = client->rank] { news_listener->rank_joined(job_number(job), rank); });
   };
   callbacks.client_finalized = [](const pmix_proc_t* client, void* job, pmix_op_cbfunc_t, void*) {
-    return tell(job, [rank = client->rank](RankListener& listener) { listener.rank_left(rank); });
+    return tell([job, rank = client->rank] { news_listener->rank_left(job_number(job), rank); });
   };
   callbacks.abort = [](const pmix_proc_t* client, void* job, int code, const char* message, pmix_proc_t*,
                        std::size_t, pmix_op_cbfunc_t done, void* context) {
-    tell(job, [rank = client->rank, code, reason = std::string(message != nullptr ? message : "")](
-                  RankListener& listener) { listener.rank_aborted(rank, code, reason); });
+    tell([job, rank = client->rank, code, reason = text_of(message)] {
+      news_listener->rank_aborted(job_number(job), rank, code, reason);
+    });
     if (done != nullptr) done(PMIX_SUCCESS, context);
     return PMIX_SUCCESS;
   };
+  callbacks.spawn = spawn;
+  callbacks.publish = publish;
+  callbacks.lookup = look_up;
+  callbacks.unpublish = unpublish;
   return callbacks;
 }
 
@@ -118,10 +167,19 @@ void start_pmix_server(const Topology& topology) {
   PMIx_Value_destruct(&settings[1].value);
 }
 
-ServedJob::ServedJob(const JobPlan& plan, EventLoop& loop, RankListener& listener)
-    : namespace_(concat("skua-", random_token(), pmix::secret_mark, random_token())),
-      loop_(loop),
-      listener_(listener) {
+void pass_news_to(EventLoop& loop, RankListener& listener) {
+  news_loop = &loop;
+  news_listener = &listener;
+}
+
+NameTable& published_names() {
+  static NameTable names;
+  return names;
+}
+
+ServedJob::ServedJob(int number, const JobPlan& plan)
+    : namespace_(concat("skua-", random_token(), pmix::secret_mark, random_token())) {
+  void* const tag = reinterpret_cast<void*>(static_cast<std::intptr_t>(number));
   InfoList job;
   describe_job(job, plan);
   const int size = static_cast<int>(plan.ranks.size());
@@ -130,7 +188,7 @@ ServedJob::ServedJob(const JobPlan& plan, EventLoop& loop, RankListener& listene
         "cannot register the job");
   for (int rank = 0; rank < size; ++rank) {
     const pmix_proc_t client = pmix::process_name(namespace_, rank);
-    check(PMIx_server_register_client(&client, geteuid(), getegid(), this, nullptr, nullptr),
+    check(PMIx_server_register_client(&client, geteuid(), getegid(), tag, nullptr, nullptr),
           "cannot register a rank");
   }
 }
@@ -144,8 +202,9 @@ Environment ServedJob::contact_variables(int rank) const {
   return variables;
 }
 
-void ServedJob::tell(std::function<void(RankListener&)> news) {
-  loop_.post([this, news = std::move(news)] { news(listener_); });
+ServedJob::~ServedJob() {
+  PMIx_server_deregister_nspace(
+      pmix::process_name(namespace_, 0).nspace, [](pmix_status_t, void*) {}, nullptr);
 }
 
 }  // namespace skua::launcher

@@ -4,16 +4,25 @@
 
 #include "pmix/launcher/environment.hpp"
 #include "pmix/launcher/event_loop.hpp"
+#include "pmix/launcher/name_table.hpp"
 #include "pmix/launcher/plan.hpp"
 
 namespace skua::launcher {
 
-// What a job's ranks tell the launcher. Called on the event loop's thread.
+struct SpawnRequest {
+  std::vector<AppRequest> apps;
+  // The name that the parent has published until it hears from the job. A failure goes there meanwhile.
+  std::string report_key;
+};
+
+// What ranks tell the launcher. Jobs are numbered from 1.
 class RankListener {
  public:
-  virtual void rank_joined(int rank) = 0;
-  virtual void rank_left(int rank) = 0;
-  virtual void rank_aborted(int rank, int code, const std::string& reason) = 0;
+  virtual void rank_joined(int job, int rank) = 0;
+  virtual void rank_left(int job, int rank) = 0;
+  virtual void rank_aborted(int job, int rank, int code, const std::string& reason) = 0;
+  // False if the job cannot be started.
+  virtual bool spawn(const SpawnRequest& request) = 0;
 
  protected:
   ~RankListener() = default;
@@ -21,24 +30,23 @@ class RankListener {
 
 // Starts this process's PMIx server. It makes no files, so it needs no shutdown.
 void start_pmix_server(const Topology& topology);
+// From now on a rank's news is posted to `loop`, for `listener`, before that rank goes on.
+void pass_news_to(EventLoop& loop, RankListener& listener);
+NameTable& published_names();
 
-// A job that the server knows and admits the ranks of. It must live as long as the server.
+// While this lives, the server knows a job and admits its ranks.
 class ServedJob {
  public:
-  // A rank's news is posted to `loop` before that rank goes on.
-  ServedJob(const JobPlan& plan, EventLoop& loop, RankListener& listener);
+  ServedJob(int number, const JobPlan& plan);
+  ~ServedJob();
   ServedJob(const ServedJob&) = delete;
   ServedJob& operator=(const ServedJob&) = delete;
 
   // The variables that lead a rank to the server.
   Environment contact_variables(int rank) const;
 
-  void tell(std::function<void(RankListener&)> news);
-
  private:
   std::string namespace_;
-  EventLoop& loop_;
-  RankListener& listener_;
 };
 
 }  // namespace skua::launcher

@@ -18,8 +18,16 @@ inline constexpr int orphaned_signal = SIGPWR;
 // Prints "mpirun: <message>".
 void report(std::string_view message);
 
-// Starts the ranks, serves and watches them, and exits with the job's status once nothing of it is left.
-// All signals must be blocked when it is called.
-[[noreturn]] void supervise(const JobRequest& request, const JobPlan& plan, const Inheritance& inheritance);
+// What mpirun has settled before it starts anything.
+struct Setting {
+  const JobRequest& request;
+  const JobPlan& plan;
+  const Environment& inherited;
+  const Inheritance& inheritance;
+};
+
+// Starts the ranks and any jobs that they spawn, serves and watches them, and exits once nothing of them is
+// left, with the status of the first failure. All signals must be blocked when it is called.
+[[noreturn]] void supervise(const Setting& setting);
 
 }  // namespace skua::launcher

@@ -29,6 +29,18 @@ skua_add_job(file.full_disk file RANKS 3 ARGUMENTS --gtest_filter=*ADiskThatFill
   ENVIRONMENT TEST_TMPDIR=/dev/shm/ WRAPPER ${CMAKE_CURRENT_SOURCE_DIR}/with_tiny_shm.sh)
 skua_add_job(file.huge file RANKS 1 LABELS heavy ARGUMENTS --gtest_filter=HugeFiles.*)
 
+skua_add_chapter(dynamic ONLY np1 np3 mpich RUNS two_copy threaded)
+skua_add_job(dynamic.churn dynamic RANKS 1 LABELS heavy
+  ARGUMENTS --gtest_also_run_disabled_tests --gtest_filter=*Churn*)
+function(add_actor abi library)
+  add_executable(actor_${abi} actor.cpp)
+  target_link_libraries(actor_${abi} PRIVATE ${library})
+  target_compile_definitions(dynamic_${abi} PRIVATE ACTOR="$<TARGET_FILE:actor_${abi}>")
+  add_dependencies(dynamic_${abi} actor_${abi})
+endfunction()
+add_actor(standard mpi_abi)
+add_actor(mpich mpi_mpich)
+
 # The tests of these two programs each need a fresh job.
 skua_add_conformance_program(scale standard)
 foreach(test

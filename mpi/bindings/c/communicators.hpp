@@ -1,5 +1,6 @@
 #pragma once
 
+#include "mpi/bindings/c/dynamic.hpp"
 #include "mpi/bindings/kinds/requests.hpp"
 #include "mpi/comm/creation.hpp"
 #include "mpi/comm/lifecycle.hpp"
@@ -45,6 +46,7 @@ inline Ref<Communicator> create_intercomm(Communicator& local, int local_leader,
 
 inline void end_session(Session& session) {
   comm::end_session(session);
+  if (!runtime::is_active()) dynamic::close_all_ports();
   session.release();
 }
 

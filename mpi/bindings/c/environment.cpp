@@ -11,6 +11,7 @@
 #include "accelerator/locate.hpp"
 #include "mpi/base/install.hpp"
 #include "mpi/base/parsing.hpp"
+#include "mpi/bindings/c/dynamic.hpp"
 
 namespace skua::bindings {
 namespace {
@@ -48,6 +49,12 @@ void initialize_world(ThreadLevel level) {
   environment.merge(*environment_info(0, nullptr));
   environment.set("maxprocs", concat(runtime::job().size));
   environment.set("thread_level", thread_level_name(comm::thread_level()));
+  meet_parents();
+}
+
+void finalize_world() {
+  comm::finalize();
+  if (!runtime::is_active()) dynamic::close_all_ports();
 }
 
 void abort_on_request(int code) {

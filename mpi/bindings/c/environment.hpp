@@ -33,6 +33,7 @@ inline double seconds_from(int (*read)(clockid_t, timespec*)) {
 }
 
 void initialize_world(ThreadLevel level);
+void finalize_world();
 [[noreturn]] void abort_on_request(int code);
 
 // Without arguments, it describes the process's own command line. MPI_Init changes nothing in it.

@@ -62,7 +62,7 @@ class Function:
         if parameter.length:
             const = "const " if parameter.direction == "in" and not bracket else ""
             return f"{const}{base} {name}[]{bracket}{bounds}"
-        return f"{base}{'' if parameter.direction == 'in' else '*'} {name}"
+        return f"{base}{'' if parameter.direction == 'in' else '*'} {name}{bracket}{bounds}"
 
     def prototype(self, prefix: str = "", parameter_prefix: str = "") -> str:
         present = [parameter for parameter in self.parameters if self.c_type(parameter) != "-"]

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <functional>
+
+#include "mpi/comm/roll.hpp"
+
+namespace skua::dynamic {
+
+// Runs `work`, which may block but must touch no MPI object that needs a lock, on another thread. This one
+// makes progress meanwhile, and then throws what `work` has thrown.
+void with_progress(const std::function<void()>& work);
+
+// Runs `work` at the root alone, and gives all ranks its result or its error.
+std::string on_behalf_of(Communicator& comm, int root, const std::function<std::string()>& work);
+
+// Links `local` to another group. At the root, `trade` gives that group our roll and returns theirs.
+Ref<Communicator> meet(Communicator& local, int root,
+                       const std::function<comm::Roll(const comm::Roll&)>& trade);
+
+}  // namespace skua::dynamic
