@@ -1,5 +1,6 @@
 #include "pmix/client/job.hpp"
 
+#include <sched.h>
 #include <stdio_ext.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -80,7 +81,13 @@ Job launched_job(const pmix_proc_t& self) {
   return job;
 }
 
-Job singleton_job() { return {.name = "skua-" + random_token(), .local_ranks = {0}}; }
+Job singleton_job() {
+  cpu_set_t allowed{};
+  sched_getaffinity(0, sizeof allowed, &allowed);
+  return {.name = "skua-" + random_token(),
+          .local_ranks = {0},
+          .universe_size = std::max(CPU_COUNT(&allowed), 1)};
+}
 
 void connect() {
   // PMIx's thread inherits the mask, and so never takes a signal meant for the program.

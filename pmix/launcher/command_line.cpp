@@ -111,6 +111,9 @@ Words read_apps(JobRequest& job, const Words& words) {
 
 JobRequest parse_command_line(const Words& words) {
   JobRequest job;
+  if (const std::string size = environment_value("MPIEXEC_UNIVERSE_SIZE").value_or(""); !size.empty()) {
+    job.universe_size = parse_count("MPIEXEC_UNIVERSE_SIZE", size);
+  }
   const std::string timeout = environment_value("MPIEXEC_TIMEOUT").value_or("");
   if (!timeout.empty()) {
     job.timeout_seconds =

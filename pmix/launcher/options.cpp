@@ -39,6 +39,8 @@ void set_ranks_per_socket(Use& use) {
   read_map_by(use.job.placement, concat("ppr:", use.values[0], ":socket"));
 }
 
+void set_universe_size(Use& use) { use.job.universe_size = parse_count("the universe size", use.values[0]); }
+
 void set_input_rank(Use& use) {
   const std::string& value = use.values[0];
   use.job.input_rank =
@@ -68,6 +70,7 @@ constexpr auto table = std::to_array<Option>({
      [](Use& use) { use.job.ranks_per_node = parse_count("the number of ranks", use.values[0]); }},
     {"pernode", "", "Start one rank on each host.", [](Use& use) { use.job.ranks_per_node = 1; }},
     {"npersocket", "N", "Start N ranks on each socket.", set_ranks_per_socket},
+    {"usize", "N", "Give N as MPI_UNIVERSE_SIZE, and not the number of slots.", set_universe_size},
     {"H host hosts", "LIST", "Hosts, as in a,b:4. All must be this machine.",
      [](Use& use) {
        for (const Host& host : parse_host_list(use.values[0])) use.app.hosts.push_back(host);

@@ -87,8 +87,10 @@ JobPlan place_ranks(const JobRequest& request, Topology& topology) {
   if (request.input_rank >= size) {
     fail(ErrorClass::arg, "--stdin names rank ", request.input_rank, ", but the ranks are 0 to ", size - 1);
   }
-  plan.universe_size = static_cast<int>(
-      std::clamp<std::int64_t>(slot_count(request, request.apps[0], placement, capacity), size, most_ranks));
+  const std::int64_t universe = request.universe_size > 0
+                                    ? request.universe_size
+                                    : slot_count(request, request.apps[0], placement, capacity);
+  plan.universe_size = static_cast<int>(std::clamp<std::int64_t>(universe, size, most_ranks));
 
   const std::vector<CpuSet> bindings = bind_ranks(topology, placement, size);
   if (!placement.allowed_slots.empty()) plan.cpus = topology.parts(Level::node).front();
@@ -135,7 +137,8 @@ JobPlan plan_spawned_job(const JobRequest& request, const std::vector<AppRequest
   }
   const int size = static_cast<int>(plan.ranks.size());
   if (size < 1 || size > most_ranks) fail(ErrorClass::arg, "a job has 1 to ", most_ranks, " ranks");
-  plan.universe_size = std::max(first.universe_size, size);
+  // The children's universe holds their parents too.
+  plan.universe_size = std::max(first.universe_size, static_cast<int>(first.ranks.size()) + size);
   return plan;
 }
 

@@ -44,6 +44,8 @@ struct JobRequest {
   Placement placement;
   std::string rankfile;
   int ranks_per_node = 0;
+  // 0 for the number of slots.
+  int universe_size = 0;
   bool report_bindings = false;
 
   OutputStyle output;

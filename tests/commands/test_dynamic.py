@@ -29,6 +29,13 @@ class Spawning(DynamicTest):
     def test_a_freed_parent_is_gone(self) -> None:
         self.assertEqual(self.finish(self.act((), "spawn=1 -- free print=parent")).stdout, "(none)\n")
 
+    def test_universe_size(self) -> None:
+        self.assertEqual(self.output_of(ACTOR, "print=universe"), f"{len(os.sched_getaffinity(0))}\n")
+        self.environment["MPIEXEC_UNIVERSE_SIZE"] = "30"
+        steps = (ACTOR, "print=universe", "spawn=1", "--", "print=universe")
+        self.assertEqual(self.lines_of(MPIRUN, "-n", 1, *steps), ["30", "30"])
+        self.assertEqual(self.lines_of(MPIRUN, "-n", 1, "-usize", 9, *steps), ["9", "9"])
+
     def test_tags_name_the_job(self) -> None:
         job = self.act((MPIRUN, "-n", 1, "--tag-output"), "spawn=1 -- print=size")
         self.assertEqual(self.finish(job).stdout, "[2,0]<stdout>:1\n")

@@ -119,7 +119,7 @@ TEST(Spawn, SeveralProgramsWithArgumentsOnlyAtTheRoot) {
   EXPECT_EQ(codes, Ints(3, MPI_SUCCESS));
   EXPECT_EQ(hear(children), (Texts{"0", "1", "1"}));
   EXPECT_EQ(hear(children), (Texts{"(unset)", "dark red", "dark red"}));
-  EXPECT_GE(std::stoi(hear(children)[0]), 3);
+  EXPECT_GE(std::stoi(hear(children)[0]), world_size() + 3);
 }
 
 TEST(Spawn, TakesAFolderAPathAndAHost) {
