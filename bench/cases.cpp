@@ -24,6 +24,7 @@ const Family families[] = {
     {"partitioned", partitioned_cases},
     {"threads", thread_cases},
     {"one-sided", one_sided_cases},
+    {"files", file_cases},
 };
 
 bool is_headline(const Case& candidate) {

@@ -32,6 +32,7 @@ extern const Cases neighbourhood_cases;
 extern const Cases partitioned_cases;
 extern const Cases thread_cases;
 extern const Cases one_sided_cases;
+extern const Cases file_cases;
 
 // The cases with these names or in these families, in the order of --list.
 // Throws std::invalid_argument for an unknown name.
