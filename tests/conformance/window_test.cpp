@@ -83,7 +83,9 @@ TEST(Window, DeletesItsAttributes) {
   MPI_Win_delete_attr(win, keyval);
   EXPECT_EQ(attribute<int>(win, keyval), nullptr);
   MPI_Win_set_attr(win, keyval, &deletions);
+  int alias = keyval;
   MPI_Win_free_keyval(&keyval);
+  EXPECT_EQ(MPI_Win_free_keyval(&alias), MPI_SUCCESS);
   EXPECT_EQ(keyval, MPI_KEYVAL_INVALID);
   win = Win();
   EXPECT_EQ(deletions, 2);
