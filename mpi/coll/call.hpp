@@ -46,13 +46,18 @@ class Team : public Extension {
 
   // All ranks start collectives in the same order, so counting gives them the same tag.
   Call next_call(Schedule& schedule) { return make_call(schedule, calls_++ % tag_range, board_slot_); }
+  // So says the standard of all forms together. But programs such as mpi4py interleave blocking and
+  // nonblocking ones differently on each rank, which other MPIs allow, so those are counted apart.
+  Call nonblocking_call(Schedule& schedule) {
+    return make_call(schedule, 2 * tag_range + nonblocking_calls_++ % tag_range, nonblocking_slot_);
+  }
   // Ranks may start persistent collectives in different orders, so each has a tag and a board to itself.
   Call persistent_call(Schedule& schedule, node::BoardSlot& own_slot) {
     return make_call(schedule, tag_range + persistent_calls_++ % tag_range, own_slot);
   }
 
  private:
-  static constexpr unsigned tag_range = 1U << 30;
+  static constexpr unsigned tag_range = 1U << 29;
 
   Call make_call(Schedule& schedule, unsigned tag, node::BoardSlot& slot) {
     return {schedule,
@@ -71,6 +76,8 @@ class Team : public Extension {
   unsigned calls_ = 0;
   unsigned persistent_calls_ = 0;
   node::BoardSlot board_slot_;
+  unsigned nonblocking_calls_ = 0;
+  node::BoardSlot nonblocking_slot_;
 };
 
 // The bytes of a block that fit `room`. Any more are reported as MPI_ERR_TRUNCATE when the call ends.

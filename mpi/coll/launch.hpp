@@ -45,7 +45,7 @@ class CollectiveRequest final : public TaskRequest {
       : TaskRequest(comm.lane()),
         schedule_(comm.lane(), false),
         call_(form == Form::persistent ? Team::of(comm).persistent_call(schedule_, own_slot_)
-                                       : Team::of(comm).next_call(schedule_)),
+                                       : Team::of(comm).nonblocking_call(schedule_)),
         algorithm_(algorithm),
         arguments_(arguments...) {
     (held_.hold(arguments), ...);

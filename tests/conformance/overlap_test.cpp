@@ -131,6 +131,20 @@ TEST(Outstanding, ManyNonblockingCollectivesCompleteInAnyOrder) {
   }
 }
 
+TEST(Outstanding, BlockingAndNonblockingCollectivesInterleaveDifferentlyOnEachRank) {
+  const Comm comm = duplicate_world();
+  for (int round = 0; round < 40; ++round) {
+    const bool starts_first = world_rank() == round % world_size();
+    int sum = 0;
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (starts_first) MPI_Iallreduce(&round, &sum, 1, MPI_INT, MPI_SUM, comm, &request);
+    EXPECT_EQ(reduce_int(-1, MPI_SUM, comm), -world_size());
+    if (!starts_first) MPI_Iallreduce(&round, &sum, 1, MPI_INT, MPI_SUM, comm, &request);
+    wait_for(request);
+    EXPECT_EQ(sum, round * world_size());
+  }
+}
+
 TEST(Outstanding, CommunicatorsAreIndependent) {
   // More than get shared memory of their own.
   constexpr int count = 24;
