@@ -1,4 +1,5 @@
 #include "mpi/rma/window.hpp"
+#include "mpi/core/memory_kinds.hpp"
 
 #include <algorithm>
 
@@ -55,9 +56,8 @@ void Window::free() {
 Window::Extent Window::shared_extent(int rank) const {
   if (flavor_ == Flavor::dynamic) fail(ErrorClass::rma_flavor, "a dynamic window has no memory to query");
   if (rank == proc_null) {
-    const auto first = std::find_if(members_.begin(), members_.end(), [](const Member& member) {
-      return member.direct != nullptr && member.bytes != 0;
-    });
+    const auto first = std::find_if(members_.begin(), members_.end(),
+                                    [](const Member& member) { return member.bytes != 0; });
     rank = first == members_.end() ? 0 : static_cast<int>(first - members_.begin());
   }
   if (rank == comm_->rank()) return own_;
@@ -78,6 +78,7 @@ void Window::set_info(const Info& hints) {
     const std::optional<std::string> value = hints.get(hint.key);
     if (value && hint.is_valid(*value)) hints_->set(hint.key, *value);
   }
+  memory_kinds::keep_assertion(hints, *hints_);
 }
 
 void Window::require_dynamic() const {

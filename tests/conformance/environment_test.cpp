@@ -229,5 +229,12 @@ TEST(Library, HardwareResourcesSayWhetherTheRankKeepsToOneOfEach) {
   }
 }
 
+TEST(Gpu, TheQueriesOfSupportAgree) {
+  EXPECT_EQ(ask(MPIX_GPU_query_support, MPIX_GPU_SUPPORT_CUDA), MPIX_Query_cuda_support());
+  EXPECT_EQ(ask(MPIX_GPU_query_support, MPIX_GPU_SUPPORT_HIP), MPIX_Query_hip_support());
+  EXPECT_EQ(MPIX_Query_rocm_support(), MPIX_Query_hip_support());
+  EXPECT_EQ(MPIX_Query_ze_support(), 0);
+}
+
 }  // namespace
 }  // namespace skua::test

@@ -47,6 +47,7 @@ TEST_P(AnyWindow, DescribesItself) {
   EXPECT_EQ(*attribute<int>(window, MPI_WIN_MODEL), MPI_WIN_UNIFIED);
   EXPECT_EQ(world_ranks(Group(ask(MPI_Win_get_group, window))), first_integers(world_size()));
   EXPECT_EQ(MPI_Win_fromint(MPI_Win_toint(window)), static_cast<MPI_Win>(window));
+  EXPECT_EQ(MPI_Win_f2c(MPI_Win_c2f(window)), static_cast<MPI_Win>(window));
 }
 
 TEST(Window, HasANameAndHints) {
@@ -145,6 +146,14 @@ TEST(SharedWindow, HasNoAddressForAnEmptyPartOfItsOwn) {
                     make_info("alloc_shared_noncontig", "true").get(), MPI_COMM_WORLD, &base));
   EXPECT_EQ(base == nullptr, world_rank() == 0);
   EXPECT_EQ(Shared(win, 0).base, nullptr);
+}
+
+TEST(Window, AQueryOfNoRankIsOneOfTheFirstWithMemory) {
+  std::vector<char> memory(10 + world_rank());
+  const Win win(ask(MPI_Win_create, memory.data(), memory.size(), 1,
+                    make_info("mpi_assert_memory_alloc_kinds", "system").get(), MPI_COMM_WORLD));
+  EXPECT_EQ(Shared(win, MPI_PROC_NULL).bytes, Shared(win, 0).bytes);
+  EXPECT_EQ(info_value(Info(ask(MPI_Win_get_info, win.get())), "mpi_assert_memory_alloc_kinds"), "system");
 }
 
 TEST(Window, FailsOnAllRanksIfOneAsksForTooMuch) {
