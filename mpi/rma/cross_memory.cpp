@@ -41,7 +41,8 @@ class RunCopier {
       // The kernel stops short at 2 GiB, and at a bad address.
       auto copied = static_cast<std::size_t>(result);
       local_ += copied;
-      if ((bytes_ -= copied) == 0) break;
+      bytes_ -= copied;
+      if (bytes_ == 0) break;
       for (; copied >= run->iov_len; ++run) copied -= run->iov_len;
       *run = {static_cast<std::byte*>(run->iov_base) + copied, run->iov_len - copied};
     }

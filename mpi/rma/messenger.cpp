@@ -11,6 +11,9 @@ constexpr int tag = 0;
 // These bound the memory that a long operation takes on either side.
 constexpr std::size_t most_pending_sends = 4;
 constexpr std::size_t most_awaited_replies = 64;
+// These are packed at once, because programs that were written for other MPIs reuse the buffers of short
+// ones.
+constexpr std::size_t short_operation = 2 * KiB;
 
 }  // namespace
 
@@ -121,6 +124,7 @@ void Messenger::enqueue(Link& link, Errand errand) {
   link.errands.push_back(std::move(errand));
   advance(link);
   note_work(link);
+  if (link.sends.size() >= most_pending_sends) comm_.lane().progress();
 }
 
 bool Messenger::advance(Link& link) {
@@ -130,7 +134,8 @@ bool Messenger::advance(Link& link) {
     link.sends.pop_front();
   }
   const auto has_room = [&] {
-    return link.sends.size() < most_pending_sends && link.replies.size() < most_awaited_replies;
+    return link.errands.front().operation.bytes <= short_operation ||
+           (link.sends.size() < most_pending_sends && link.replies.size() < most_awaited_replies);
   };
   for (; !link.errands.empty() && has_room(); moved = true) {
     if (send_piece(link, link.errands.front())) link.errands.pop_front();

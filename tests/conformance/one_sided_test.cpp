@@ -246,6 +246,18 @@ TEST_P(OneSided, ManyShortOperationsShareAFlush) {
   EXPECT_TRUE(same(window.settled(), Words(words)));
 }
 
+// The standard does not promise this, but programs count on it.
+TEST_P(OneSided, AShortOriginBufferMayBeReusedAtOnce) {
+  constexpr std::uint32_t count = 5000;
+  const TestWindow window(GetParam(), 1);
+  in_epoch(Sync::fence, window, 0, [&] {
+    for (std::uint32_t term = 1; term <= count; ++term) {
+      MPI_Accumulate(&term, 1, word, next_rank(), window.at(next_rank()), 1, word, MPI_SUM, window);
+    }
+  });
+  EXPECT_EQ(window.contents(), Words{count * (count + 1) / 2});
+}
+
 // Atomicity
 
 TEST_P(OneSided, ShortLongAndStridedAccumulatesAreAtomicTogether) {
