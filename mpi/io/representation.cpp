@@ -104,7 +104,7 @@ class Registered final : public Representation {
   }
 
  private:
-  const Buffer& unconverted(const Buffer& buffer) const {
+  Buffer unconverted(const Buffer& buffer) const {
     if (size_of(*buffer.type) == buffer.type->size()) return buffer;
     fail(ErrorClass::conversion, "the data representation '", name(),
          "' has no conversion function, but gives ", buffer.type->description(), " ", size_of(*buffer.type),

@@ -410,7 +410,8 @@ TEST_F(Access, External32IsBigEndianAndScalesTheFiletype) {
     MPI_File_write_all(file, sent.data(), 2, MPI_LONG, &status);
     EXPECT_EQ(ask(MPI_Get_count, &status, MPI_LONG), 2);
     Bytes expected;
-    for (std::uint8_t owner = 0; owner < size; ++owner) expected.insert(expected.end(), {1, 2, 3, owner});
+    for (int owner = 0; owner < size; ++owner)
+      expected.insert(expected.end(), {1, 2, 3, static_cast<std::uint8_t>(owner)});
     for (std::uint8_t last = 255; last > 255 - size; --last)
       expected.insert(expected.end(), {255, 255, 255, last});
     EXPECT_EQ(stored(), expected);

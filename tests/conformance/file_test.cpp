@@ -34,7 +34,9 @@ TEST_F(Files, OnlyAFileSystemPrefixIsLeftOutOfAName) {
   path = folder + "/12:30";
   for (const std::string prefix : {"", "ufs:", "NFS:", "lustre:"}) {
     const std::string name = prefix + path;
-    File(ask(MPI_File_open, MPI_COMM_WORLD, name.c_str(), MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL));
+    MPI_File file =
+        ask(MPI_File_open, MPI_COMM_WORLD, name.c_str(), MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL);
+    MPI_File_close(&file);
     if (rank != 0) continue;
     EXPECT_EQ(access(path.c_str(), F_OK), 0);
     MPI_File_delete(name.c_str(), MPI_INFO_NULL);

@@ -44,6 +44,7 @@ class Out {
   template <class Value>
   const Out& operator=(Value&& value) const {
     const auto converted = Kind::write(std::forward<Value>(value));
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): the sizes count only for integers.
     if constexpr (std::is_integral_v<C> && sizeof converted > sizeof(C)) {
       // MPI's rule for a count that does not fit.
       *target_ = std::in_range<C>(converted) ? static_cast<C>(converted) : MPI_UNDEFINED;
