@@ -80,6 +80,9 @@ pmix::Program program_for(const Command& command) {
     if (entry.find('=') != std::string::npos && entry[0] != '=') continue;
     fail(ErrorClass::info_value, "the info key env has the line \"", entry, "\", but takes NAME=value");
   }
+  if (const auto kinds = hints.get("mpi_memory_alloc_kinds")) {
+    program.environment.push_back("SKUA_MEMORY_ALLOC_KINDS=" + *kinds);
+  }
   return program;
 }
 

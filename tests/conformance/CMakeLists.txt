@@ -22,6 +22,7 @@ skua_add_chapter(abi ONLY np2 mpich)
 skua_add_chapter(error ONLY np1 np3 mpich)
 skua_add_chapter(profiling ONLY np2 mpich)
 skua_add_chapter(tool ONLY np1 np3 mpich threaded)
+skua_add_job(tool.device tool ${skua_run_device} ARGUMENTS --gtest_filter=*Device* LABELS device)
 skua_add_chapter(thread DEVICE ONLY np1 np2 np3 mpich ARGUMENTS --thread-multiple)
 skua_add_chapter(file_access DEVICE RUNS threaded)
 skua_add_chapter(file ONLY np1 np3 mpich ARGUMENTS --gtest_filter=-HugeFiles.*:*ADiskThatFillsUp)
@@ -116,3 +117,7 @@ foreach(chapter p2p collective reduction)
 endforeach()
 skua_add_job(p2p.device_fragments p2p RANKS 2 LABELS device
   ENVIRONMENT SKUA_TEST_MEMORY=test SKUA_DEVICE_IPC=0 SKUA_DEVICE_HOST_POOL=0)
+
+add_test(NAME conformance.coverage COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_coverage.py)
+set_tests_properties(conformance.coverage PROPERTIES
+  ENVIRONMENT "TEST_BUILD_DIR=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/mpi/bindings" TIMEOUT 120)

@@ -131,6 +131,11 @@ TEST(Spawn, TakesAFolderAPathAndAHost) {
   EXPECT_EQ(hear(spawn(1, {"tell=wdir"}, info, MPI_COMM_WORLD, &actor[slash + 1])), Texts{"/"});
 }
 
+TEST(Spawn, PassesOnARequestForKindsOfMemory) {
+  const Info info = make_info("mpi_memory_alloc_kinds", "mpi:alloc_mem");
+  EXPECT_EQ(hear(spawn(1, {"tell=SKUA_MEMORY_ALLOC_KINDS"}, info)), Texts{"mpi:alloc_mem"});
+}
+
 TEST(Spawn, SoftStartsTheMostThatItAllows) {
   for (const auto& [soft, count] : {std::pair{"1:9:2", 3}, {"8, 2", 2}, {"10:0:-3", 4}, {"0:1", 1}}) {
     Comm children;

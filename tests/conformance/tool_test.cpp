@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <thread>
 
 #include "tests/conformance/harness/harness.hpp"
@@ -203,6 +204,26 @@ TEST_F(Tool, MessagesAreCountedByProtocol) {
   for (const int size : {8, 6000, 7000, MiB}) round_trip(size);
   EXPECT_EQ((std::array{read(handles[0]), read(handles[1]), read(handles[2]), read(handles[3])}),
             (std::array<Value, 4>{2, 13000, 1, MiB}));
+}
+
+TEST_F(Tool, ABusyCommunicatorGetsABoardUntilItIsFreed) {
+  REQUIRE_RANKS(2);
+  MPI_T_pvar_handle boards = measure("coll_boards", MPI_T_PVAR_CLASS_LEVEL);
+  const Value before = read(boards);
+  comm = duplicate_world();
+  for (int round = 0; round < 100; ++round) reduce_int(round, MPI_SUM, comm);
+  EXPECT_EQ(read(boards), before + 1);
+  comm = Comm();
+  EXPECT_EQ(read(boards), before);
+}
+
+TEST_F(Tool, CopiesToAndFromADeviceAreCounted) {
+  MPI_T_pvar_handle up = measure("device_upload_bytes", MPI_T_PVAR_CLASS_AGGREGATE);
+  MPI_T_pvar_handle down = measure("device_download_bytes", MPI_T_PVAR_CLASS_AGGREGATE);
+  MPI_T_pvar_start(session, MPI_T_PVAR_ALL_HANDLES);
+  round_trip(100);
+  const Value expected = std::getenv("SKUA_TEST_MEMORY") != nullptr ? 100 : 0;
+  EXPECT_EQ(std::pair(read(up), read(down)), std::pair(expected, expected));
 }
 
 TEST_F(Tool, QueueLengthsBelongToTheirCommunicator) {
