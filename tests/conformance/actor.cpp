@@ -128,6 +128,11 @@ void take_step(const std::string& step, const std::string& value) {
 
 int main(int count, char** words) {
   program = words[0];
+  if (count == 2 && std::string(words[1]) == "only-a-session") {
+    MPI_Session session = MPI_SESSION_NULL;
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+    return MPI_Session_finalize(&session);
+  }
   int end = 1;
   while (end < count && std::string(words[end]) != "--") ++end;
   later_words = words + (end < count ? end + 1 : end);

@@ -182,6 +182,10 @@ TEST(Spawn, ChildrenSpawnInTurn) {
   EXPECT_EQ(hear(children), Texts(2, text(world_size())));
 }
 
+TEST(Spawn, ChildrenMayUseOnlySessions) {
+  EXPECT_EQ(ask(MPI_Comm_remote_size, spawn(2, {"only-a-session"})), 2);
+}
+
 TEST(Spawn, AForgottenSendOutlivesItsJob) {
   for (const char* step : {"send=1", "send=1000000"}) {
     const Comm child = spawn(1, {step}, MPI_INFO_NULL, MPI_COMM_SELF);
