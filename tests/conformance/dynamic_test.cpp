@@ -133,7 +133,7 @@ TEST(Spawn, TakesAFolderAPathAndAHost) {
 
 TEST(Spawn, PassesOnARequestForKindsOfMemory) {
   const Info info = make_info("mpi_memory_alloc_kinds", "mpi:alloc_mem");
-  EXPECT_EQ(hear(spawn(1, {"tell=SKUA_MEMORY_ALLOC_KINDS"}, info)), Texts{"mpi:alloc_mem"});
+  EXPECT_EQ(hear(spawn(1, {"tell=$SKUA_MEMORY_ALLOC_KINDS"}, info)), Texts{"mpi:alloc_mem"});
 }
 
 TEST(Spawn, SoftStartsTheMostThatItAllows) {
