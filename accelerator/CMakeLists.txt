@@ -14,4 +14,15 @@ foreach(number RANGE 1 ${sentinels})
   add_dependencies(skua_accelerator skua_sentinel_${number})
 endforeach()
 
+# skua_add_gpu_component(vendor image): gpu/ behind a vendor's header, with the kernels that `image` holds.
+function(skua_add_gpu_component vendor image)
+  skua_add_component(accelerator_${vendor}
+    SOURCES vendor.cpp ../gpu/driver.cpp ../gpu/engine.cpp ${image}
+    USES Threads::Threads ${CMAKE_DL_LIBS})
+  target_compile_definitions(accelerator_${vendor} PRIVATE SKUA_VENDOR_HEADER="accelerator/${vendor}/vendor.hpp")
+  set_source_files_properties(../gpu/engine.cpp PROPERTIES
+    COMPILE_DEFINITIONS SKUA_KERNEL_IMAGE="${image}" OBJECT_DEPENDS ${image})
+endfunction()
+
 add_subdirectory(cuda)
+add_subdirectory(rocm)

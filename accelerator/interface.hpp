@@ -4,6 +4,8 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <string>
+#include <vector>
 
 #include "accelerator/jobs.hpp"
 
@@ -78,13 +80,24 @@ class Engine {
   ~Engine() = default;
 };
 
+struct GpuSummary {
+  std::string name;
+  // Such as "0000:3b:00.0".
+  std::string bus_id;
+  bool is_time_sliced;
+  // Whether it can map the memory of each GPU.
+  std::vector<bool> reaches;
+};
+
 // A vendor's driver. Its engines last as long as the process.
 class Driver {
  public:
   // Sets `engine` to the one for the context that owns `address`, or to null for host memory.
   // It never initialises the driver, and any thread may call it at any time.
   virtual Status classify(const void* address, Engine*& engine) noexcept = 0;
-  // Why this thread's last classify() failed.
+  // Initialises the driver and lists the GPUs that this process may use.
+  virtual Status survey(std::vector<GpuSummary>& gpus) noexcept = 0;
+  // Why this thread's last call failed.
   virtual const char* failure() const noexcept = 0;
 
  protected:

@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "accelerator/device.hpp"
+#include "accelerator/survey.hpp"
 #include "mpi/base/component.hpp"
 #include "mpi/base/error.hpp"
 #include "mpi/base/parameters.hpp"
@@ -15,7 +16,7 @@ struct Vendor {
   // A process can have this vendor's memory only once it has loaded this library.
   std::string_view driver_library;
 };
-constexpr Vendor vendors[] = {{"cuda", "libcuda.so"}};
+constexpr Vendor vendors[] = {{"cuda", "libcuda.so"}, {"rocm", "libamdhip64.so"}};
 
 std::mutex loading;
 std::atomic<Driver*> loaded_driver = nullptr;
@@ -74,6 +75,28 @@ Device* locate_with_driver(const void* address) {
 bool is_supported(std::string_view vendor) {
   const std::string& choice = *parameters().accelerator;
   return (choice == "auto" || choice == vendor) && load(vendor).interface != nullptr;
+}
+
+Survey survey_gpus() {
+  const std::string& choice = *parameters().accelerator;
+  if (choice == "none") fail(ErrorClass::other, "found no GPU: the parameter accelerator is none");
+  std::vector<std::string> names = {choice};
+  if (choice == "auto") {
+    names.clear();
+    for (const Vendor& vendor : vendors) names.emplace_back(vendor.name);
+  }
+  std::string reasons;
+  for (const std::string& name : names) {
+    LoadedComponent component = load(name);
+    if (auto* driver = component.as<Driver>()) {
+      Survey survey{.vendor = name};
+      const bool works = driver->survey(survey.gpus) == Status::ok;
+      if (works && !survey.gpus.empty()) return survey;
+      component.reason = works ? "none is visible" : driver->failure();
+    }
+    reasons += concat(reasons.empty() ? "" : "; ", name, ": ", component.reason);
+  }
+  fail(ErrorClass::other, "found no GPU (", reasons, ')');
 }
 
 }  // namespace skua::accelerator

@@ -24,10 +24,5 @@ add_custom_command(OUTPUT ${image}
   DEPENDS ${source} DEPFILE ${image}.d
   COMMENT "Compiling the CUDA kernels" VERBATIM)
 
-skua_add_component(accelerator_cuda
-  SOURCES vendor.cpp ../gpu/driver.cpp ../gpu/engine.cpp ${image}
-  USES Threads::Threads ${CMAKE_DL_LIBS})
+skua_add_gpu_component(cuda ${image})
 target_include_directories(accelerator_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
-target_compile_definitions(accelerator_cuda PRIVATE SKUA_VENDOR_HEADER="accelerator/cuda/vendor.hpp")
-set_source_files_properties(../gpu/engine.cpp PROPERTIES
-  COMPILE_DEFINITIONS SKUA_KERNEL_IMAGE="${image}" OBJECT_DEPENDS ${image})

@@ -1,15 +1,10 @@
 #include "accelerator/cuda/vendor.hpp"
 
-#include <dlfcn.h>
-
 #include <cstring>
 #include <iterator>
 
 namespace skua::accelerator::vendor {
 namespace {
-
-void* driver_library = nullptr;
-bool lacks_function = false;
 
 struct CudaApi : Api {
   SKUA_DRIVER_FUNCTION(driver_version, cuDriverGetVersion);
@@ -20,7 +15,6 @@ struct CudaApi : Api {
   SKUA_DRIVER_FUNCTION(copy_2d, cuMemcpy2DAsync);
   SKUA_DRIVER_FUNCTION(current_context, cuCtxGetCurrent);
   SKUA_DRIVER_FUNCTION(current_device, cuCtxGetDevice);
-  SKUA_DRIVER_FUNCTION(device_at, cuDeviceGet);
   SKUA_DRIVER_FUNCTION(device_uuid, cuDeviceGetUuid_v2);
   SKUA_DRIVER_FUNCTION(device_attribute, cuDeviceGetAttribute);
   SKUA_DRIVER_FUNCTION(primary_state, cuDevicePrimaryCtxGetState);
@@ -60,12 +54,6 @@ Result find_context_on_device(int ordinal, Context& context) {
 }
 
 }  // namespace
-
-void* find_function(const char* name) {
-  void* function = dlsym(driver_library, name);
-  lacks_function |= function == nullptr;
-  return function;
-}
 
 const Api* open_driver(const char*& reason) {
   static const char* const failure = load_functions();
@@ -108,10 +96,13 @@ Result find_context(const void* address, Context& context) {
 
 Result describe_gpu(GpuFacts& facts) {
   CUdevice device = 0;
+  const Result result = cuda->current_device(&device);
+  return result == success ? describe_gpu(device, facts) : result;
+}
+
+Result describe_gpu(Gpu device, GpuFacts& facts) {
   CUuuid uuid;
-  Result result = cuda->current_device(&device);
-  if (result == success) result = cuda->device_uuid(&uuid, device);
-  if (result != success) return result;
+  if (const Result result = cuda->device_uuid(&uuid, device); result != success) return result;
   static_assert(sizeof uuid == sizeof facts.id);
   std::memcpy(facts.id.data(), &uuid, sizeof uuid);
 

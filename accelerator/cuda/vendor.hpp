@@ -2,12 +2,14 @@
 
 #include <cuda.h>
 
+#include "accelerator/gpu/driver_library.hpp"
 #include "accelerator/interface.hpp"
 
 // The CUDA driver API under the names that accelerator/gpu uses. Each vendor has a header like this one.
 namespace skua::accelerator::vendor {
 
 using Result = CUresult;
+using Gpu = CUdevice;
 using Context = CUcontext;
 using Stream = CUstream;
 using Module = CUmodule;
@@ -23,16 +25,13 @@ inline constexpr unsigned stream_non_blocking = CU_STREAM_NON_BLOCKING;
 inline constexpr unsigned pin_for_all_contexts = CU_MEMHOSTREGISTER_PORTABLE;
 inline constexpr unsigned import_with_peer_access = CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS;
 
-// The driver is opened at run time, so that the component loads without one. cuda.h turns many names into
-// versioned ones, which is why they are expanded before they are quoted.
-void* find_function(const char* name);
-#define SKUA_QUOTE(name) #name
-// NOLINTBEGIN(bugprone-macro-parentheses)
-#define SKUA_DRIVER_FUNCTION(ours, theirs) \
-  decltype(&(theirs)) ours = reinterpret_cast<decltype(&(theirs))>(find_function(SKUA_QUOTE(theirs)))
-// NOLINTEND(bugprone-macro-parentheses)
-
 struct Api {
+  SKUA_DRIVER_FUNCTION(initialise, cuInit);
+  SKUA_DRIVER_FUNCTION(count_devices, cuDeviceGetCount);
+  SKUA_DRIVER_FUNCTION(device_at, cuDeviceGet);
+  SKUA_DRIVER_FUNCTION(device_name, cuDeviceGetName);
+  SKUA_DRIVER_FUNCTION(device_bus_id, cuDeviceGetPCIBusId);
+  SKUA_DRIVER_FUNCTION(can_access_peer, cuDeviceCanAccessPeer);
   SKUA_DRIVER_FUNCTION(context_id, cuCtxGetId);
   SKUA_DRIVER_FUNCTION(push_context, cuCtxPushCurrent);
   SKUA_DRIVER_FUNCTION(pop_context, cuCtxPopCurrent);
@@ -61,11 +60,13 @@ const char* describe(Result result);
 // Sets `context` to the one to use for `address`, or to null for host memory.
 Result find_context(const void* address, Context& context);
 
-// These work in the current context.
 struct GpuFacts {
   GpuId id;
   bool is_time_sliced;
 };
+Result describe_gpu(Gpu device, GpuFacts& facts);
+
+// These work in the current context.
 Result describe_gpu(GpuFacts& facts);
 Result find_exportable(Address address, Allocation& allocation);
 Result copy_rows(const Rows& rows, Stream stream);

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "accelerator/gpu/engine.hpp"
+#include "accelerator/gpu/survey.hpp"
 #include "mpi/base/component.hpp"
 
 namespace skua::accelerator {
@@ -29,6 +30,12 @@ class GpuDriver final : public Driver {
     }
     engine = find(id);
     return engine != nullptr ? Status::ok : add(context, id, engine);
+  }
+
+  Status survey(std::vector<GpuSummary>& gpus) noexcept override {
+    const vendor::Result result = survey_gpus(api_, gpus);
+    last_failure = vendor::describe(result);
+    return result == vendor::success ? Status::ok : Status::failed;
   }
 
   const char* failure() const noexcept override { return last_failure; }

@@ -39,9 +39,9 @@ bool prefers_staging(const SendRequest& send) {
 }
 
 DeviceRoute best_route(const Peer& peer, const DeviceOffer& offered, const accelerator::Device* device) {
-  if (device == nullptr || peer.device.import_failed) return DeviceRoute::staged;
+  if (device == nullptr) return DeviceRoute::staged;
   const bool take_turns = device->gpu() == offered.gpu && device->is_time_sliced();
-  return take_turns ? DeviceRoute::by_size : DeviceRoute::exported;
+  return accelerator::choose_route(!peer.device.import_failed, take_turns);
 }
 
 // A failure is recorded, because the sender must still get its reply.

@@ -3,6 +3,7 @@
 #include <optional>
 #include <span>
 
+#include "accelerator/routes.hpp"
 #include "mpi/p2p/protocol.hpp"
 
 // Offers with device memory at one end or both. The sender offers a message in one of three forms:
@@ -17,12 +18,7 @@ namespace skua::p2p {
 
 struct Peer;
 
-enum class DeviceRoute : std::uint8_t {
-  // The ranks take turns on one GPU. Copy engines need no turn, so all but large messages are staged.
-  by_size,
-  exported,
-  staged,
-};
+using DeviceRoute = accelerator::Route;
 
 // What a lane has learnt about device messages to and from one process.
 struct DeviceHistory {

@@ -237,6 +237,12 @@ class TestDriver final : public Driver, public Controls {
     engine = &engines_[engines_.size() - device_count + block->placement.device];
     return Status::ok;
   }
+  Status survey(std::vector<GpuSummary>& gpus) noexcept override {
+    // Peer access goes one way only, so that there is a pair of each kind.
+    gpus = {{"Test GPU", "0000:01:00.0", true, {true, true}},
+            {"Test GPU", "0000:02:00.0", false, {false, true}}};
+    return Status::ok;
+  }
   const char* failure() const noexcept override { return "nothing is allocated there"; }
 
   void* allocate(std::size_t bytes, Placement placement) override {

@@ -46,6 +46,7 @@ TEST(Locate, HostOnlyProcessLoadsNoComponentAndStaysOnTheFastPath) {
     EXPECT_TRUE(driver_watch.is_quiet());
     EXPECT_FALSE(is_library_loaded("accelerator_"));
     EXPECT_FALSE(is_library_loaded("libcuda"));
+    EXPECT_FALSE(is_library_loaded("libamdhip64"));
   });
 }
 
@@ -116,6 +117,25 @@ TEST(Locate, CudaIsSupportedExactlyWhereThereIsADriver) {
     int version = 0;
     EXPECT_EQ(supported, get_version != nullptr && get_version(&version) == 0 && version >= 12000);
     EXPECT_EQ(load_component("accelerator_cuda").reason.starts_with("libcuda.so.1"), !supported);
+  });
+}
+
+TEST(Locate, RocmIsLoadedAfterHipAndDeclinesWithoutAGpu) {
+  if (installed_files("lib/skua/components/accelerator_rocm.so").empty() || access("/dev/kfd", F_OK) == 0) {
+    GTEST_SKIP() << "needs accelerator_rocm and no AMD GPU";
+  }
+  run_alone("auto", [] {
+    locate(&host_variable);
+    EXPECT_FALSE(is_library_loaded("accelerator_rocm"));
+    load_library("libamdhip64.so");
+    EXPECT_EQ(locate(&host_variable), nullptr);
+    EXPECT_TRUE(is_library_loaded("accelerator_rocm"));
+    EXPECT_FALSE(is_library_loaded("accelerator_cuda"));
+    EXPECT_EQ(locate(&host_variable), nullptr);
+    EXPECT_TRUE(driver_watch.is_quiet());
+    EXPECT_FALSE(is_supported("rocm"));
+    // It gets this far only if HIP has every function that it needs.
+    EXPECT_EQ(load_component("accelerator_rocm").reason, "no AMD GPU: /dev/kfd is missing or not allowed");
   });
 }
 
