@@ -9,6 +9,7 @@
 #include "mpi/base/error.hpp"
 #include "mpi/base/install.hpp"
 #include "mpi/base/parameters.hpp"
+#include "wrappers/gpu_report.hpp"
 
 namespace {
 
@@ -17,6 +18,7 @@ using namespace skua;
 constexpr const char* usage = R"(Usage: skua-info [OPTION]
 Shows Skua's version, libraries and components, and why a component does not load.
 
+  --gpu      Show the GPUs, how ranks share them, and the path of a message between each pair.
   --params   Show every parameter with its value, where that came from, and its meaning.
   --version  Show only the version.
   --help     Show this text.
@@ -49,7 +51,8 @@ std::string parameter_list() {
 }
 
 std::string answer(int count, char** arguments) {
-  constexpr std::array<option, 4> options = {{{"params", no_argument, nullptr, 'p'},
+  constexpr std::array<option, 5> options = {{{"gpu", no_argument, nullptr, 'g'},
+                                              {"params", no_argument, nullptr, 'p'},
                                               {"version", no_argument, nullptr, 'V'},
                                               {"help", no_argument, nullptr, 'h'}}};
   const int choice = getopt_long_only(count, arguments, "+:hV", options.data(), nullptr);
@@ -57,6 +60,7 @@ std::string answer(int count, char** arguments) {
     fail(ErrorClass::arg, "unexpected argument ", arguments[choice == '?' ? 1 : optind], "; see --help");
   }
   switch (choice) {
+    case 'g': return gpu_report();
     case 'p': return parameter_list();
     case 'V': return version_line();
     case 'h': return usage;

@@ -46,7 +46,9 @@ function(skua_add_abi target)
     OUTPUT_NAME ${name} SOVERSION ${arg_VERSION} INSTALL_RPATH "" LINK_DEPENDS ${generated}/exports.map
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
   install(TARGETS ${target} DESTINATION ${folder})
-  install(FILES ${header} DESTINATION ${arg_HEADER})
+  set(extensions ${PROJECT_BINARY_DIR}/${arg_HEADER}/mpi-ext.h)
+  file(GENERATE OUTPUT ${extensions} INPUT api/mpi-ext.h.in)
+  install(FILES ${header} ${extensions} DESTINATION ${arg_HEADER})
 endfunction()
 
 skua_add_abi(mpi_abi ABI standard LIBRARY lib/mpi_abi VERSION 1 HEADER include)

@@ -1,8 +1,8 @@
 skua_add_layer(launcher
-  SOURCES command_line.cpp environment.cpp event_loop.cpp guard.cpp hosts.cpp mapping.cpp options.cpp output.cpp
-          placement.cpp plan.cpp processes.cpp redirect.cpp roster.cpp running_job.cpp server.cpp supervisor.cpp
-          topology.cpp
-  USES skua_base PkgConfig::hwloc PkgConfig::libevent PkgConfig::pmix)
+  SOURCES command_line.cpp environment.cpp event_loop.cpp gpus.cpp guard.cpp hosts.cpp mapping.cpp options.cpp
+          output.cpp placement.cpp plan.cpp processes.cpp redirect.cpp roster.cpp running_job.cpp server.cpp
+          supervisor.cpp topology.cpp
+  USES skua_accelerator PkgConfig::hwloc PkgConfig::libevent PkgConfig::pmix)
 skua_add_command(mpirun SOURCES main.cpp USES skua_launcher)
 skua_ship_link(bin/mpiexec mpirun)
 skua_ship_file(leaks.supp share/skua)

@@ -5,6 +5,7 @@
 #include "mpi/base/parameters.hpp"
 #include "pmix/client/library.hpp"
 #include "pmix/launcher/command_line.hpp"
+#include "pmix/launcher/gpus.hpp"
 #include "pmix/launcher/guard.hpp"
 #include "pmix/launcher/options.hpp"
 #include "pmix/launcher/output.hpp"
@@ -23,8 +24,11 @@ void open_standard_files() {
 
 void report_bindings(const JobPlan& plan) {
   for (int rank = 0; const RankPlan& placed : plan.ranks) {
-    report(concat("rank ", rank++, " on ", this_host_name(),
-                  placed.cpus.empty() ? " is not bound" : " is bound to CPUs " + cpu_list_text(placed.cpus)));
+    std::string line =
+        concat("rank ", rank++, " on ", this_host_name(),
+               placed.cpus.empty() ? " is not bound" : " is bound to CPUs " + cpu_list_text(placed.cpus));
+    for (const std::string& entry : environment_entries(placed.environment)) line += ", with " + entry;
+    report(line);
   }
 }
 
@@ -42,6 +46,10 @@ void report_bindings(const JobPlan& plan) {
   JobPlan plan = place_ranks(request, topology);
   for (const AppRequest& app : request.apps) {
     plan.apps.push_back(app.command.empty() ? App() : prepare_app(request, app, inherited));
+  }
+  if (request.gpu_binding != GpuBinding::none) {
+    const VisibleGpus gpus = find_visible_gpus(plan.apps.front().environment);
+    bind_gpus(plan, request.gpu_binding, gpus, Topology::with_devices());
   }
   allow_files_for(plan.ranks.size(), inheritance.open_files);
   if (request.report_bindings) report_bindings(plan);

@@ -8,6 +8,7 @@
 #include "mpi/base/error.hpp"
 #include "mpi/base/install.hpp"
 #include "mpi/base/parsing.hpp"
+#include "pmix/launcher/gpus.hpp"
 #include "pmix/launcher/mapping.hpp"
 #include "pmix/launcher/redirect.hpp"
 
@@ -110,6 +111,7 @@ App prepare_app(const JobRequest& request, const AppRequest& app, const Environm
   override_with(ready.environment, request.defaults.environment);
   override_with(ready.environment, app.environment);
   excuse_pmix_leaks(ready.environment);
+  announce_gpu_support(ready.environment);
 
   const auto path = ready.environment.find("PATH");
   const std::string search_path = concat(own_or(app.search_path, request.defaults.search_path), ':',

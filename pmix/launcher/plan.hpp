@@ -21,6 +21,8 @@ struct RankPlan {
   int app_number = 0;
   // Empty for no binding.
   CpuSet cpus;
+  // On top of its program's.
+  Environment environment;
 };
 
 // A job with every choice made.

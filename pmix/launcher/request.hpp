@@ -23,6 +23,9 @@ struct AppRequest {
   std::string spawn_hostfile;
 };
 
+// How a rank's own GPU is shown to it: as the first of all, or alone.
+enum class GpuBinding { none, first, alone };
+
 enum class OutputTags { none, open_mpi, hydra };
 
 struct OutputStyle {
@@ -42,6 +45,7 @@ struct JobRequest {
   Environment parameters;
 
   Placement placement;
+  GpuBinding gpu_binding = GpuBinding::none;
   std::string rankfile;
   int ranks_per_node = 0;
   // 0 for the number of slots.

@@ -25,6 +25,7 @@ void RunningJob::start(int input_rank, OutputForwarder& output, const Inheritanc
   for (int rank = 0; rank < size; ++rank) {
     const App& app = plan_.apps[plan_.ranks[rank].app_number];
     Environment environment = app.environment;
+    override_with(environment, plan_.ranks[rank].environment);
     override_with(environment, rank_variables(rank, size, rank, size));
     override_with(environment, served.contact_variables(rank));
     // One rank reads mpirun's own input, so none of it is buffered or taken on the rank's behalf.

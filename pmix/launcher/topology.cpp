@@ -65,6 +65,25 @@ Topology Topology::synthetic(const std::string& description) {
   return topology;
 }
 
+Topology Topology::with_devices(const char* xml_file) {
+  Topology topology;
+  if (xml_file != nullptr && hwloc_topology_set_xml(topology.handle(), xml_file) != 0) fail_system(xml_file);
+  hwloc_topology_set_flags(topology.handle(), HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
+  hwloc_topology_set_type_filter(topology.handle(), HWLOC_OBJ_PCI_DEVICE, HWLOC_TYPE_FILTER_KEEP_ALL);
+  topology.load();
+  return topology;
+}
+
+int Topology::distance(const CpuSet& cpus, const std::string& bus_id) const {
+  hwloc_obj_t device = hwloc_get_pcidev_by_busidstring(handle(), bus_id.c_str());
+  hwloc_obj_t part = device != nullptr && !cpus.empty() ? hwloc_get_non_io_ancestor_obj(handle(), device)
+                                                        : hwloc_get_root_obj(handle());
+  const Bitmap wanted = bitmap_of(cpus);
+  while (part->parent != nullptr && hwloc_bitmap_isincluded(wanted.get(), part->cpuset) == 0)
+    part = part->parent;
+  return hwloc_bitmap_weight(part->cpuset);
+}
+
 std::vector<CpuSet> Topology::parts(Level level) const {
   std::vector<CpuSet> found;
   const hwloc_obj_type_t type = object_types.at(static_cast<std::size_t>(level));

@@ -20,9 +20,15 @@ class Topology {
   static Topology of_this_machine();
   // From hwloc's notation, such as "package:2 core:4 pu:2".
   static Topology synthetic(const std::string& description);
+  // All of this machine, or of the one in an XML file of hwloc's, with its PCI devices. Those are slow to
+  // find.
+  static Topology with_devices(const char* xml_file = nullptr);
 
   // The CPUs of each object of a level, in hwloc's logical order. Never empty.
   std::vector<CpuSet> parts(Level level) const;
+  // The number of CPUs in the smallest part of the machine that holds both `cpus` and a PCI device. That is
+  // the whole machine for no CPUs or an unknown device.
+  int distance(const CpuSet& cpus, const std::string& bus_id) const;
   // Drops all other CPUs.
   void restrict_to(const CpuSet& cpus);
 

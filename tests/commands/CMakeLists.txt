@@ -1,7 +1,7 @@
 add_executable(pmix_rank pmix_rank.cpp)
 target_link_libraries(pmix_rank PRIVATE skua_pmix_client)
 
-foreach(topic dynamic launch failures output redirect wrappers info)
+foreach(topic dynamic launch failures output redirect wrappers info gpus)
   add_test(NAME commands.${topic}
     COMMAND Python3::Interpreter -B -m unittest test_${topic}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})

@@ -30,7 +30,7 @@ class CheckIncludes(unittest.TestCase):
             ("mpi/core/a.cpp", '"mpi/p2p/b.hpp"', "mpi/core may not include from mpi/p2p"),
             ("mpi/core/a.cpp", "<mpi/p2p/b.hpp>", "mpi/core may not include from mpi/p2p"),
             ("mpi/core/a.cpp", '"../coll/b.hpp"', "mpi/core may not include from mpi/coll"),
-            ("pmix/client/a.cpp", '"accelerator/b.hpp"', "pmix may not include from accelerator"),
+            ("pmix/client/a.cpp", '"accelerator/b.hpp"', "pmix/client may not include from accelerator"),
             ("mpi/bindings/a.cpp", '"tests/b.hpp"', "mpi/bindings may not include from tests"),
             ("bench/a.cpp", '"mpi/base/b.hpp"', "bench may not include from mpi/base"),
         ]:
