@@ -88,7 +88,7 @@ int main(int argc, char** argv) {
     complaint = error.what();
   }
   try {
-    if (options.memory == &cuda_memory && complaint.empty()) choose_gpu();
+    if ((options.with_cuda || options.memory == &cuda_memory) && complaint.empty()) choose_gpu();
   } catch (const std::exception& error) {
     std::fprintf(stderr, "skua-bench: %s\n", error.what());
     return failure_status;

@@ -17,6 +17,7 @@ Times MPI operations, checks the data that they deliver, and prints CSV.
   --time SECONDS  how long to time each case at each size (default 0.08)
   --fresh         rewrite a buffer before each send; the times include the rewriting
   --memory KIND   malloc (the default), alloc_mem or cuda
+  --with-cuda     start CUDA even for host memory, to show what that costs
   --whole-job     only start, do one allreduce and finish, for timing from outside
   --list          list the cases
   --help          print this text
@@ -80,15 +81,11 @@ const Memory* parse_memory(std::string_view name) {
 
 Options parse_options(int argc, char** argv) {
   static const option known[] = {
-      {"cases", required_argument, nullptr, 'c'},
-      {"sizes", required_argument, nullptr, 's'},
-      {"time", required_argument, nullptr, 't'},
-      {"fresh", no_argument, nullptr, 'f'},
-      {"memory", required_argument, nullptr, 'm'},
-      {"whole-job", no_argument, nullptr, 'w'},
-      {"list", no_argument, nullptr, 'l'},
-      {"help", no_argument, nullptr, 'h'},
-      {nullptr, 0, nullptr, 0},
+      {"cases", required_argument, nullptr, 'c'},  {"sizes", required_argument, nullptr, 's'},
+      {"time", required_argument, nullptr, 't'},   {"fresh", no_argument, nullptr, 'f'},
+      {"memory", required_argument, nullptr, 'm'}, {"with-cuda", no_argument, nullptr, 'g'},
+      {"whole-job", no_argument, nullptr, 'w'},    {"list", no_argument, nullptr, 'l'},
+      {"help", no_argument, nullptr, 'h'},         {nullptr, 0, nullptr, 0},
   };
   Options options;
   while (optind < argc) {
@@ -102,6 +99,7 @@ Options parse_options(int argc, char** argv) {
       case 't': options.seconds = parse_seconds(optarg); break;
       case 'f': options.fresh = true; break;
       case 'm': options.memory = parse_memory(optarg); break;
+      case 'g': options.with_cuda = true; break;
       case 'w': options.action = Options::Action::whole_job; break;
       case 'l': options.action = Options::Action::list; break;
       case 'h': options.action = Options::Action::help; break;

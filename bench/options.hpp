@@ -16,6 +16,7 @@ struct Options {
   std::vector<std::size_t> sizes{8, 64, 512, 4 << 10, 32 << 10, 256 << 10, 2 << 20, 16 << 20, 64 << 20};
   double seconds = 0.08;
   bool fresh = false;
+  bool with_cuda = false;
   const Memory* memory = &malloc_memory;
 };
 

@@ -3,14 +3,16 @@
 //
 //   mpicxx -O2 halo.cpp -o halo                      for the host
 //   nvcc -ccbin mpicxx -x cu -O2 halo.cpp -o halo    for a GPU, if the machine has one
-//   mpirun -n 4 ./halo
+//   mpirun -n 4 ./halo [MOST_STEPS]
 
 #include <mpi.h>
 
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
-#include <exception>
+#include <cstdlib>
+#include <stdexcept>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -22,7 +24,6 @@ namespace {
 
 constexpr int default_grid_cells = 128;
 constexpr int steps_between_checks = 100;
-constexpr int most_steps = 100000;
 constexpr double settled_residual = 1e-5;
 constexpr double allowed_error = 1e-10;
 
@@ -65,7 +66,7 @@ double distance(const Tile& tile, int grid_cells, const std::vector<double>& a,
 }
 
 template <class Processor>
-bool solve(int rank, int ranks) {
+bool solve(int rank, int ranks, int most_steps) {
   const int grid_cells = std::max(default_grid_cells, ranks);
   const Tile tile(grid_cells, rank, ranks);
   const auto on_host = [&](const Array& array) { return Processor::download(array, tile.storage()); };
@@ -91,17 +92,26 @@ bool solve(int rank, int ranks) {
   if (rank == 0) {
     std::printf("A plate of %d x %d cells on %d x %d ranks, in the memory of %s\n", grid_cells, grid_cells,
                 tile.ranks_down(), tile.ranks_across(), Processor::name);
-    std::printf("Residual %.2e after %d steps and %.3f s\n", residual, steps, seconds);
+    std::printf("Residual %.2e after %d steps and %.4f s\n", residual, steps, seconds);
     std::printf("Distance from the exact answer %.2e: %s\n", error, correct ? "correct" : "WRONG");
   }
   return correct;
 }
 
-bool solve_on_best_processor(int rank, int ranks) {
+bool solve_on_best_processor(int rank, int ranks, int most_steps) {
 #ifdef __CUDACC__
-  if (Gpu::choose(rank)) return solve<Gpu>(rank, ranks);
+  if (Gpu::choose(rank)) return solve<Gpu>(rank, ranks, most_steps);
 #endif
-  return solve<Host>(rank, ranks);
+  return solve<Host>(rank, ranks, most_steps);
+}
+
+int step_limit(const std::string& text) {
+  char* end = nullptr;
+  const long steps = std::strtol(text.c_str(), &end, 10);
+  if (*end != '\0' || steps < 1 || steps > 1000000) {
+    throw std::invalid_argument("the number of steps is '" + text + "'; it must be from 1 to 1000000");
+  }
+  return static_cast<int>(steps);
 }
 
 }  // namespace
@@ -115,7 +125,7 @@ int main(int argc, char** argv) {
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
   bool correct = false;
   try {
-    correct = halo::solve_on_best_processor(rank, ranks);
+    correct = halo::solve_on_best_processor(rank, ranks, halo::step_limit(argc > 1 ? argv[1] : "100000"));
   } catch (const std::exception& error) {
     std::fprintf(stderr, "halo: rank %d: %s\n", rank, error.what());
     MPI_Abort(MPI_COMM_WORLD, 1);

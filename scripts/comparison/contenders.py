@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -40,6 +41,12 @@ class Peer:
     environment: dict[str, str] = field(default_factory=dict)
     # The package whose mpi.h serves, if it has none of its own.
     headers_from: str | None = None
+    # Tells several ways of running one package apart.
+    variant: str = ""
+
+    @property
+    def key(self) -> str:
+        return self.package + self.variant
 
 
 PEERS = (
@@ -76,6 +83,7 @@ class Contender:
     roomy_flags: list[str] = field(default_factory=list)
     crowded_flags: list[str] = field(default_factory=list)
     environment: dict[str, str] = field(default_factory=dict)
+    longest_job_seconds: int = 900
 
     def command(self, ranks: int, arguments: list[str]) -> list[str]:
         flags = self.crowded_flags if ranks > cores() else self.roomy_flags
@@ -93,8 +101,12 @@ def cores() -> int:
     return len({Path(siblings.format(cpu)).read_text() for cpu in os.sched_getaffinity(0)})
 
 
-def run_step(description: str, command: list[str | Path], folder: Path = ROOT) -> None:
+def run_step(description: str, command: list[str | Path]) -> None:
     print(description, file=sys.stderr)
+    run_quietly(command, ROOT)
+
+
+def run_quietly(command: list[str | Path], folder: Path) -> None:
     if subprocess.run(command, cwd=folder, stdout=sys.stderr, check=False).returncode != 0:
         raise ComparisonError(f"this failed: {' '.join(map(str, command))}")
 
@@ -119,7 +131,9 @@ def compile_bench(include: Path) -> Path:
     if not (folder / "complete").exists():
         folder.mkdir(parents=True, exist_ok=True)
         units = [source for source in sources if source.suffix == ".cpp"]
-        run_step(f"Compiling skua-bench against {include}", [*command, *units], folder)
+        print(f"Compiling skua-bench against {include}", file=sys.stderr)
+        with ThreadPoolExecutor(cores()) as pool:
+            list(pool.map(lambda unit: run_quietly([*command, unit], folder), units))
         (folder / "complete").touch()
     return folder
 
@@ -139,6 +153,8 @@ def prepare_peer(peer: Peer, peers_folder: Path) -> Contender:
     prefix = install(peer.package, peers_folder)
     launcher, *flags = peer.launcher.split()
     environment = {name: value.format(prefix=prefix) for name, value in peer.environment.items()}
+    if "LD_LIBRARY_PATH" in environment and os.environ.get("LD_LIBRARY_PATH"):
+        environment["LD_LIBRARY_PATH"] += f":{os.environ['LD_LIBRARY_PATH']}"
     environment["PATH"] = f"{prefix / 'bin'}:{os.environ['PATH']}"
     return Contender(
         peer.name,

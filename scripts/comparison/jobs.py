@@ -11,11 +11,11 @@ from .contenders import COMMON_ENVIRONMENT, ComparisonError, Contender
 from .results import Row
 
 LIBRARY_PREFIX = "# library: "
-LONGEST_JOB_SECONDS = 900
 
 
 def launch(contender: Contender, ranks: int, arguments: list[str]) -> str:
     command = contender.command(ranks, arguments)
+    seconds = contender.longest_job_seconds
     with subprocess.Popen(
         command,
         env=os.environ | COMMON_ENVIRONMENT | contender.environment,
@@ -25,10 +25,10 @@ def launch(contender: Contender, ranks: int, arguments: list[str]) -> str:
         text=True,
     ) as job:
         try:
-            output, errors = job.communicate(timeout=LONGEST_JOB_SECONDS)
+            output, errors = job.communicate(timeout=seconds)
         except subprocess.TimeoutExpired:
             job.terminate()  # unlike a kill, this lets the launcher end its ranks
-            raise ComparisonError(f"{shlex.join(command)} ran for over {LONGEST_JOB_SECONDS} s") from None
+            raise ComparisonError(f"{shlex.join(command)} ran for over {seconds} s") from None
     if job.returncode != 0:
         raise ComparisonError(f"{shlex.join(command)} gave status {job.returncode}:\n{errors or output}")
     return output

@@ -63,11 +63,12 @@ def summary(results: Results, title: str, rows: list[Row]) -> list[str]:
     return ["", f"{title}, {len(ratios)} of {len(rows)} rows compared: {figures}."]
 
 
-def markdown(results: Results) -> str:
+def markdown(results: Results, headline_cases: tuple[str, ...] = HEADLINE) -> str:
     operations = [row for row in results.samples if row.unit == "us" and row.case != FLOOR]
-    headline = [row for row in operations if row.case in HEADLINE]
+    headline = [row for row in operations if row.case in headline_cases]
     lines = [f"Medians, with {results.conditions}. A ratio is the best peer over Skua.", "", *table(results)]
     lines += summary(results, "Headline cases", headline)
+    lines += summary(results, "Strided cases", [row for row in operations if row.case == "strided"])
     if operations != headline:
         lines += summary(results, "All operations", operations)
     return "\n".join(lines)

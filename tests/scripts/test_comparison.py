@@ -1,8 +1,11 @@
+import contextlib
+import io
 import tempfile
 import unittest
 from pathlib import Path
 
 from comparison.contenders import ComparisonError, Contender
+from comparison.gpu import GPU_HEADLINE, run_gpu_cases
 from comparison.report import markdown
 from comparison.results import Results, Row
 
@@ -32,6 +35,25 @@ class Comparison(unittest.TestCase):
             markdown(example()).splitlines()[-1],
             "Headline cases, 2 of 2 rows compared: geometric mean 2.00x, minimum 0.50x (barrier).",
         )
+
+    def test_strided_cases_have_a_mean_of_their_own(self) -> None:
+        results = example()
+        results.samples[Row("strided", 4096, 2, "us")] = {"Skua": [1.0], "A": [500.0]}
+        text = markdown(results, GPU_HEADLINE)
+        self.assertIn("Headline cases, 1 of 1 rows compared: geometric mean 8.00x", text)
+        self.assertIn("Strided cases, 1 of 1 rows compared: geometric mean 500.00x", text)
+
+    def test_on_a_gpu_only_a_peer_may_fail(self) -> None:
+        def rows(name: str) -> list[tuple[Row, float]]:
+            with tempfile.TemporaryDirectory() as folder:
+                Path(folder, "halo_cuda").touch()
+                contender = Contender(name, name, ["/bin/false"], Path(folder, "skua-bench"))
+                return list(run_gpu_cases(contender, "cuda", None, None))
+
+        self.assertRaises(ComparisonError, rows, "Skua")
+        with contextlib.redirect_stderr(io.StringIO()) as errors:
+            self.assertEqual(rows("A"), [])
+        self.assertEqual(errors.getvalue().count("A is left out of a job"), 7)
 
     def test_saved_results_supply_peers_but_never_skua(self) -> None:
         with tempfile.TemporaryDirectory() as folder:
