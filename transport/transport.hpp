@@ -55,7 +55,7 @@ class Endpoint {
   // Room for the next packet's payload, or null if the caller must retry after a poll.
   virtual std::byte* reserve(std::size_t bytes) = 0;
   // Sends the packet whose payload has been written to reserve(bytes).
-  virtual void commit(PacketKind kind, const Header& header, std::size_t bytes) = 0;
+  virtual void commit(PacketKind kind, Header header, std::size_t bytes) = 0;
 
   // Lets the other process get() from this memory.
   virtual RemoteMemory expose(const std::byte* memory, std::size_t bytes) = 0;

@@ -22,4 +22,16 @@ inline void copy_bytes(void* to, const void* from, std::size_t bytes) {
   }
 }
 
+// For memory that another core has read and will read again. An ordinary store fetches each line from that
+// core first; x86's string copy replaces whole lines, which is up to four times as fast between chiplets.
+inline void copy_to_shared(void* to, const void* from, std::size_t bytes) {
+#if defined(__x86_64__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+  if (bytes >= 1024) {
+    asm volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(bytes) : : "memory");
+    return;
+  }
+#endif
+  copy_bytes(to, from, bytes);
+}
+
 }  // namespace skua

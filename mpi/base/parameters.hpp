@@ -22,6 +22,8 @@ struct Parameters {
   // Shared memory
   Parameter<bool> shm_cross_memory{registry, "shm_cross_memory", true,
                                    "Copy large messages straight between processes where the kernel allows."};
+  Parameter<bool> shm_huge_pages{registry, "shm_huge_pages", true,
+                                 "Move buffers that keep carrying large messages onto huge pages."};
 
   // Collectives
   Parameter<int> coll_node_boards{

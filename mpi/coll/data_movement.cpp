@@ -8,6 +8,11 @@
 namespace skua::coll {
 namespace {
 
+// A board copies a block once for all its readers. With one reader, a large message needs one copy less.
+node::BoardSlot* board_slot_for(const Call& call, std::size_t block_bytes) {
+  return call.size == 2 && block_bytes > 64 * KiB ? nullptr : call.board_slot;
+}
+
 Task run_barrier(const Call& call) {
   node::Turn turn(call.board_slot);
   co_await turn.come(call, 0);
@@ -17,7 +22,7 @@ Task run_barrier(const Call& call) {
 }
 
 Task run_bcast(const Call& call, const Buffer& buffer, const int& root) {
-  node::Turn turn(call.board_slot);
+  node::Turn turn(board_slot_for(call, buffer.bytes()));
   co_await turn.come(call, buffer.bytes());
   Task task = turn.board() != nullptr ? node::bcast(call, *turn.board(), buffer, root)
                                       : algorithms::binomial_bcast(call, buffer, root);
@@ -30,7 +35,7 @@ Task run_allgather(const Call& call, const OptionalBuffer& send, const Blocks& r
   const Buffer own = send ? *send : receive[call.rank];
   const Blocks to_all = Blocks::repeat(own);
 
-  node::Turn turn(call.board_slot);
+  node::Turn turn(board_slot_for(call, longest));
   co_await turn.come(call, longest);
   Task task = turn.board() != nullptr ? node::allgather(call, *turn.board(), own, receive, longest)
                                       : algorithms::direct_exchange(call, to_all, receive);

@@ -63,11 +63,12 @@ T decode(std::span<const std::byte> payload) {
   return value;
 }
 
-// pack() and unpack() with the usual case inline.
+void pack_to_shared(const Buffer& from, std::size_t offset, std::span<std::byte> out);
+
+// pack() and unpack() for memory that another process shares, with the usual case inline.
 inline void pack_payload(const Buffer& from, std::size_t offset, std::span<std::byte> out) {
-  if (from.is_plain()) [[likely]]
-    return copy_bytes(out.data(), Buffer::displace(from.data(), offset), out.size());
-  pack(from, offset, out);
+  if (from.is_plain()) [[likely]] return copy_to_shared(out.data(), Buffer::displace(from.data(), offset), out.size());
+  pack_to_shared(from, offset, out);
 }
 inline void unpack_payload(const Buffer& to, std::size_t offset, std::span<const std::byte> in) {
   if (to.is_plain()) [[likely]]

@@ -16,8 +16,8 @@ struct alignas(cache_line) Cell {
 
   // The packet's number, counted from 1. It is written last.
   std::atomic<std::uint32_t> stamp;
-  std::uint32_t kind : 8;
-  std::uint32_t bytes : 24;
+  // The payload's size, and in the low byte the packet's kind.
+  std::uint32_t bytes_and_kind;
   Header header;
   std::array<std::byte, capacity> payload;
 };
@@ -62,7 +62,8 @@ class BulkCursor {
   // Counts all bytes so far, padding included.
   std::uint64_t position() const { return position_; }
   std::uint64_t position_after(std::size_t bytes) const { return start(bytes) + round_up(bytes, cache_line); }
-  std::byte* payload(std::size_t bytes) const { return ring_ + (start(bytes) & (capacity_ - 1)); }
+  std::byte* at(std::uint64_t position) const { return ring_ + (position & (capacity_ - 1)); }
+  std::byte* payload(std::size_t bytes) const { return at(start(bytes)); }
   void advance(std::size_t bytes) { position_ = position_after(bytes); }
 
  private:

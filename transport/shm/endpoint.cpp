@@ -4,6 +4,8 @@
 #include <bit>
 #include <cstring>
 
+#include "transport/shm/huge_pages.hpp"
+
 namespace skua::transport::shm {
 namespace {
 
@@ -47,10 +49,9 @@ std::byte* ShmEndpoint::reserve(std::size_t bytes) {
   return bytes <= Cell::capacity ? channel_.cell(cells_sent_).payload.data() : bulk_.payload(bytes);
 }
 
-void ShmEndpoint::commit(PacketKind kind, const Header& header, std::size_t bytes) {
+void ShmEndpoint::commit(PacketKind kind, Header header, std::size_t bytes) {
   Cell& cell = channel_.cell(cells_sent_);
-  cell.kind = kind;
-  cell.bytes = bytes;
+  cell.bytes_and_kind = bytes << 8 | kind;
   cell.header = header;
   cell.stamp.store(++cells_sent_, std::memory_order_release);
   if (bytes > Cell::capacity) bulk_.advance(bytes);
@@ -60,7 +61,9 @@ void ShmEndpoint::commit(PacketKind kind, const Header& header, std::size_t byte
 }
 
 RemoteMemory ShmEndpoint::expose(const std::byte* memory, std::size_t bytes) {
-  return heap().describe(memory, bytes);
+  const RemoteMemory described = heap().describe(memory, bytes);
+  if (described.block_bytes == 0 && receiver_.allows_cross_memory()) note_cross_memory_use(memory, bytes);
+  return described;
 }
 
 bool ShmEndpoint::get(const RemoteMemory& from, std::span<std::byte> to) {

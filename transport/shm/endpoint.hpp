@@ -13,7 +13,7 @@ class ShmEndpoint final : public Endpoint {
 
   std::size_t payload_limit() const override { return bulk_.capacity() / 4; }
   std::byte* reserve(std::size_t bytes) override;
-  void commit(PacketKind kind, const Header& header, std::size_t bytes) override;
+  void commit(PacketKind kind, Header header, std::size_t bytes) override;
   RemoteMemory expose(const std::byte* memory, std::size_t bytes) override;
   bool get(const RemoteMemory& from, std::span<std::byte> to) override;
   bool is_flushed() const override;

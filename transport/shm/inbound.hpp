@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstring>
 
 #include "transport/shm/channel.hpp"
@@ -32,17 +33,40 @@ class Inbound {
 
   // True if there was a packet.
   bool drain(Receiver& receiver) {
+    // A prefetch costs nothing until the sender writes the line, and then overlaps the miss on the cell.
+    __builtin_prefetch(bulk_.at(bulk_.position()));
     if (!has_packet()) return false;
-    for (std::uint32_t count = 1; deliver(receiver) && count < Channel::cell_count && has_packet();) ++count;
+    if (deliver(receiver) && has_packet()) drain_burst(receiver);
     return true;
   }
 
  private:
+  // One miss after another would set the pace, so the cells and payloads ahead are fetched together.
+  [[gnu::noinline]] void drain_burst(Receiver& receiver) {
+    constexpr std::uint32_t cells_ahead = 16;
+    constexpr std::size_t bytes_ahead = 2 * KiB;
+    std::uint32_t cells_fetched = cells_consumed_ + 1;
+    std::uint64_t bulk_fetched = bulk_.position();
+    const std::uint64_t bulk_before = bulk_.position();
+    for (std::uint32_t count = 0; count < Channel::cell_count; ++count) {
+      for (; cells_fetched != cells_consumed_ + cells_ahead; ++cells_fetched) {
+        __builtin_prefetch(&channel_.cell(cells_fetched));
+      }
+      if (bulk_.position() != bulk_before) {
+        bulk_fetched = std::max(bulk_fetched, bulk_.position());
+        for (; bulk_fetched < bulk_.position() + bytes_ahead; bulk_fetched += cache_line) {
+          __builtin_prefetch(bulk_.at(bulk_fetched));
+        }
+      }
+      if (!deliver(receiver) || !has_packet()) return;
+    }
+  }
+
   bool deliver(Receiver& receiver) {
     const Cell& cell = channel_.cell(cells_consumed_);
-    const std::size_t bytes = cell.bytes;
+    const std::size_t bytes = cell.bytes_and_kind >> 8;
     const bool in_cell = bytes <= Cell::capacity;
-    const Packet packet{static_cast<PacketKind>(cell.kind), cell.header,
+    const Packet packet{static_cast<PacketKind>(cell.bytes_and_kind), cell.header,
                         {in_cell ? cell.payload.data() : bulk_.payload(bytes), bytes}};
     const bool go_on = packet.kind == Channel::invitation ? help(packet) : receiver.receive(sender_, packet);
     ++cells_consumed_;

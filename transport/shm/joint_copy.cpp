@@ -23,7 +23,7 @@ JointCopy::Invitation JointCopy::begin(const RemoteMemory& source, const RemoteM
   const std::uint32_t generation = claims_.load(std::memory_order_relaxed).generation + 1;
   pushed_.store(0, std::memory_order_relaxed);
   push_failed_.store(false, std::memory_order_relaxed);
-  claims_.store({generation, 0, static_cast<std::uint16_t>(divide_up(bytes, chunk_bytes))},
+  claims_.store({generation, 1, static_cast<std::uint16_t>(divide_up(bytes, chunk_bytes))},
                 std::memory_order_release);
   return {generation, reinterpret_cast<const std::byte*>(source.address), destination, bytes, chunk_bytes};
 }
@@ -41,7 +41,7 @@ std::optional<std::size_t> JointCopy::claim(const Invitation& invitation, End en
 bool JointCopy::pull(const Invitation& invitation, Neighbour& sender, const RemoteMemory& source) {
   auto* destination = reinterpret_cast<std::byte*>(invitation.destination.address);
   bool copied = true;
-  while (const auto offset = claim(invitation, End::front)) {
+  for (std::optional<std::size_t> offset = 0; offset; offset = claim(invitation, End::front)) {
     copied = copied && sender.read(source, *offset, destination + *offset, length_at(invitation, *offset));
   }
 

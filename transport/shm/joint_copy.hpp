@@ -30,7 +30,7 @@ class alignas(cache_line) JointCopy {
   void push(const Invitation& invitation, Neighbour& receiver);
 
  private:
-  // Chunks [front, back) are unclaimed.
+  // Chunks [front, back) are unclaimed. The first one is the receiver's from the start.
   struct alignas(8) Claims {
     std::uint32_t generation;
     std::uint16_t front;

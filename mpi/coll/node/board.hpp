@@ -63,11 +63,20 @@ class Board {
   }
   bool others_have_published(const Step& step) const {
     bool all = true;  // no early exit, so that the cache misses overlap
-    for (int rank = 0; rank < ranks_; ++rank) all &= rank == rank_ || has_published(rank, step.number);
+    for (int rank = 0; rank < ranks_; ++rank) {
+      if (rank == rank_) continue;
+      __builtin_prefetch(inbox(rank, step));
+      all &= has_published(rank, step.number);
+    }
     return all;
   }
-  std::uint64_t next_number() const { return planned_ + 1; }
+  // The same for the step that is yet to be planned.
+  bool has_published_next(int rank) const {
+    __builtin_prefetch(part(rank) + buffers_offset + buffers_planned_ % buffer_count * step_limit_);
+    return has_published(rank, planned_ + 1);
+  }
   std::uint64_t note(int rank, std::uint64_t number) const { return cell(rank, number).note; }
+  std::uint64_t next_note(int rank) const { return note(rank, planned_ + 1); }
   const std::byte* inbox(int rank, const Step& step) const { return part(rank) + step.offset; }
   // From one rank's inbox to the next one's.
   std::size_t distance() const { return part_bytes_; }

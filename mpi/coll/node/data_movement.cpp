@@ -55,8 +55,8 @@ Task barrier(const Call& call, Board& board) {
 Task bcast(const Call& call, Board& board, const Buffer& buffer, int root) {
   std::size_t total = buffer.bytes();
   if (call.rank != root) {
-    co_await call.until([&] { return board.has_published(root, board.next_number()); });
-    total = board.note(root, board.next_number());
+    co_await call.until([&] { return board.has_published_next(root); });
+    total = board.next_note(root);
   }
   if (call.rank == root ? needs_messages(buffer) : total == use_messages) [[unlikely]] {
     const Board::Step step = board.plan(0);

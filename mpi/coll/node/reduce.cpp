@@ -23,7 +23,7 @@ Task reduce_whole(const Call& call, Board& board, const Reduction& reduction, in
       next = board.plan(bytes);
       if (call.rank != root) {
         co_await call.until([&] { return board.can_write(next); });
-        copy_bytes(board.outbox(next), reduction.in + ahead, bytes);
+        copy_to_shared(board.outbox(next), reduction.in + ahead, bytes);
         board.publish(next);
       }
     }
@@ -75,6 +75,7 @@ Task reduce_slices(const Call& call, Board& board, const Reduction& reduction,
                    std::span<const std::size_t> bounds, int root) {
   const Slices slices(bounds, call.size, reduction.reducer.unit());
   const bool collects = root == every_rank || root == call.rank;
+  const Scratch own_piece(collects || root == no_rank ? 0 : slices.piece());
   Board::Step operands;
   Board::Step results;
   for (std::size_t round = 0; round < slices.rounds() + 2; ++round) {
@@ -84,7 +85,7 @@ Task reduce_slices(const Call& call, Board& board, const Reduction& reduction,
       co_await call.until([&] { return board.can_write(next_operands); });
       for (int rank = 0; rank < call.size; ++rank) {
         if (rank == call.rank) continue;
-        copy_bytes(board.outbox(next_operands) + rank * slices.piece(),
+        copy_to_shared(board.outbox(next_operands) + rank * slices.piece(),
                    reduction.in + slices.offset(rank, round), slices.bytes(rank, round));
       }
       board.publish(next_operands);
@@ -93,21 +94,19 @@ Task reduce_slices(const Call& call, Board& board, const Reduction& reduction,
     Board::Step next_results;
     if (round >= 1 && round <= slices.rounds()) {
       const std::size_t offset = slices.offset(call.rank, round - 1);
-      std::byte* out = nullptr;
-      if (root == no_rank) {
-        out = reduction.out + (offset - bounds[call.rank]);
-      } else {
-        next_results = board.plan(slices.piece());
-        co_await call.until([&] { return board.can_write(next_results); });
-        out = board.outbox(next_results);
-      }
+      const std::size_t bytes = slices.bytes(call.rank, round - 1);
+      std::byte* out = root == no_rank ? reduction.out + (offset - bounds[call.rank])
+                       : collects      ? reduction.out + offset
+                                       : own_piece.data();
       co_await call.until([&] { return board.others_have_published(operands); });
       const std::byte* first = board.inbox(0, operands) + call.rank * slices.piece();
-      combine_in_order(reduction.reducer, {first, board.distance(), call.rank, reduction.in + offset},
-                       call.size, out, slices.bytes(call.rank, round - 1));
+      combine_in_order(reduction.reducer, {first, board.distance(), call.rank, reduction.in + offset}, call.size, out, bytes);
       if (root == no_rank) {
         board.retire(operands);
       } else {
+        next_results = board.plan(slices.piece());
+        co_await call.until([&] { return board.can_write(next_results); });
+        copy_to_shared(board.outbox(next_results), out, bytes);
         board.publish(next_results);
       }
     }
@@ -115,6 +114,7 @@ Task reduce_slices(const Call& call, Board& board, const Reduction& reduction,
     if (results.number != 0) {
       if (collects) co_await call.until([&] { return board.others_have_published(results); });
       for (int rank = 0; collects && rank < call.size; ++rank) {
+        if (rank == call.rank) continue;
         copy_bytes(reduction.out + slices.offset(rank, round - 2), board.inbox(rank, results),
                    slices.bytes(rank, round - 2));
       }
