@@ -11,7 +11,7 @@ struct Parameters {
 
   // Point-to-point
   Parameter<std::size_t> eager_limit{registry, "eager_limit", 64 * KiB,
-                                     "Largest message that is sent without waiting for its receive."};
+                                     "Largest message that may be sent without waiting for its receive."};
   Parameter<std::size_t> unexpected_limit{
       registry, "unexpected_limit", 48 * MiB,
       "Memory for messages that arrive before their receive. Past it, senders wait for the receive."};

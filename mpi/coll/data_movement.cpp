@@ -8,10 +8,8 @@
 namespace skua::coll {
 namespace {
 
-// A board copies a block once for all its readers. With one reader, a large message needs one copy less.
-node::BoardSlot* board_slot_for(const Call& call, std::size_t block_bytes) {
-  return call.size == 2 && block_bytes > 64 * KiB ? nullptr : call.board_slot;
-}
+// A board copies a block once for all its readers. With one reader, a message does as well or better.
+node::BoardSlot* board_slot_for_readers(const Call& call) { return call.size == 2 ? nullptr : call.board_slot; }
 
 Task run_barrier(const Call& call) {
   node::Turn turn(call.board_slot);
@@ -22,7 +20,7 @@ Task run_barrier(const Call& call) {
 }
 
 Task run_bcast(const Call& call, const Buffer& buffer, const int& root) {
-  node::Turn turn(board_slot_for(call, buffer.bytes()));
+  node::Turn turn(board_slot_for_readers(call));
   co_await turn.come(call, buffer.bytes());
   Task task = turn.board() != nullptr ? node::bcast(call, *turn.board(), buffer, root)
                                       : algorithms::binomial_bcast(call, buffer, root);
@@ -35,7 +33,7 @@ Task run_allgather(const Call& call, const OptionalBuffer& send, const Blocks& r
   const Buffer own = send ? *send : receive[call.rank];
   const Blocks to_all = Blocks::repeat(own);
 
-  node::Turn turn(board_slot_for(call, longest));
+  node::Turn turn(board_slot_for_readers(call));
   co_await turn.come(call, longest);
   Task task = turn.board() != nullptr ? node::allgather(call, *turn.board(), own, receive, longest)
                                       : algorithms::direct_exchange(call, to_all, receive);

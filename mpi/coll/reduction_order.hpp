@@ -29,7 +29,7 @@ class ReductionOrder {
 // An operand of each rank. They lie at equal distances, except for this rank's own.
 struct Operands {
   const std::byte* first;
-  std::size_t distance;
+  std::ptrdiff_t distance;
   int own_rank;
   const std::byte* own;
 

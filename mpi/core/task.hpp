@@ -19,6 +19,7 @@ class Schedule {
   Schedule& operator=(const Schedule&) = delete;
 
   Lane& lane() const { return lane_; }
+  bool is_blocking() const { return blocking_; }
 
   // `co_await schedule.until(condition)` goes on once condition() is true.
   template <class Condition>

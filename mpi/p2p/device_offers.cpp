@@ -22,7 +22,7 @@ bool try_to_stage(SendRequest& send, DeviceOffer& made) {
   send.staged = staging::take(made.offer.bytes, *send.buffer.device);
   if (send.staged.empty()) return false;
   send.read(0, send.staged);
-  made.offer.memory = send.peer.endpoint->expose(send.staged.data(), send.staged.size());
+  made.offer.memory = send.peer.endpoint->expose(send.staged.data(), send.staged.size(), false);
   return true;
 }
 

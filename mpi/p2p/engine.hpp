@@ -18,6 +18,7 @@ struct Peer {
   std::int64_t allowance = -1;
   // The largest message that goes as one packet.
   std::size_t packet_limit = 0;
+  std::size_t eager_limit = 0;
   ProcessId id = 0;
   Tally short_messages{Statistic::short_messages};
 

@@ -45,6 +45,7 @@ class PersistentBufferedSend final : public Transfer {
 
 [[gnu::noinline]] void send_and_wait(const Buffer& buffer, int destination, int tag, Port& port, Mode mode) {
   SendRequest request(port, buffer, destination, tag, mode == Mode::synchronous);
+  request.is_awaited = true;
   port.engine().submit(request);
   port.lane().wait_until([&] { return request.is_complete(); });
   request.throw_if_failed();

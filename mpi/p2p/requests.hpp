@@ -49,6 +49,8 @@ class SendRequest : public Transfer, public Linked<SendRequest> {
   Peer& peer;
   const transport::Header header;
   const bool synchronous;
+  // The sender has nothing else to do until the send is complete.
+  bool is_awaited = false;
   Stage stage = Stage::announce;
   // While fragments are sent.
   std::size_t sent = 0;

@@ -10,14 +10,14 @@ namespace {
 using Stage = SendRequest::Stage;
 
 // Longer messages go in pieces, so that the receiver copies one out while the sender copies the next in.
-constexpr std::size_t single_packet_limit = 4 * KiB;
+constexpr std::size_t single_packet_limit = 32 * KiB;
 constexpr std::int64_t full_allowance = 256 * KiB;
 
 std::size_t fragment_bytes(const SendRequest& send) {
   const std::size_t limit = send.peer.endpoint->payload_limit();
   // A copy from a device costs microseconds whatever its size.
   if (send.buffer.device != nullptr) return limit;
-  return std::min(std::clamp(round_up(send.wanted / 8, KiB), single_packet_limit, 32 * KiB), limit);
+  return std::min({round_up(divide_up(send.wanted, 2), KiB), single_packet_limit, limit});
 }
 
 // Sends a packet of `value` and then the first `data_bytes` of the send's data. False if there is no room.
@@ -47,7 +47,7 @@ bool put_offer(SendRequest& send) {
   const bool with_data = offer.bytes <= inline_offer_limit && !peer.has_paused_us;
   if (!with_data && send.buffer.device != nullptr) return put_device_offer(send);
   if (!with_data && send.buffer.is_plain())
-    offer.memory = peer.endpoint->expose(send.buffer.data(), offer.bytes);
+    offer.memory = peer.endpoint->expose(send.buffer.data(), offer.bytes, send.is_awaited);
   return put(peer, Kind::offer, send.header, offer, &send, with_data ? offer.bytes : 0);
 }
 
@@ -56,7 +56,8 @@ bool put_offer(SendRequest& send) {
 transport::Endpoint& Engine::connect(Peer& peer) {
   if (!peer.endpoint) {
     peer.endpoint = transport_->connect(peer.id);
-    peer.packet_limit = std::min({single_packet_limit, eager_limit_, peer.endpoint->payload_limit()});
+    peer.eager_limit = std::min(eager_limit_, peer.endpoint->eager_limit());
+    peer.packet_limit = std::min({single_packet_limit, peer.eager_limit, peer.endpoint->payload_limit()});
   }
   return *peer.endpoint;
 }
@@ -141,7 +142,7 @@ bool Engine::announce(SendRequest& send) {
   const std::size_t bytes = send.buffer.bytes();
   send.sent = 0;
   send.wanted = bytes;
-  if (send.synchronous || peer.has_paused_us || bytes > eager_limit_) {
+  if (send.synchronous || peer.has_paused_us || bytes > peer.eager_limit) {
     if (!put_offer(send)) return false;
     ++rendezvous_messages_;
     rendezvous_bytes_ += bytes;

@@ -2,9 +2,10 @@
 
 namespace skua::p2p {
 
-void Transfers::send(const Buffer& buffer, int destination) {
+void Transfers::send(const Buffer& buffer, int destination, bool is_all) {
   if (port_.try_send(buffer, destination, tag_)) return;
   auto& request = Request::create<SendRequest>(port_.lane(), port_, buffer, destination, tag_);
+  request.is_awaited = is_all && schedule_.is_blocking();
   port_.engine().submit(request);
   add(request);
 }

@@ -16,7 +16,8 @@ class Transfers {
     if (pending_ != nullptr) [[unlikely]] give_up();
   }
 
-  void send(const Buffer& buffer, int destination);
+  // `is_all` says that the step has no other work for this rank.
+  void send(const Buffer& buffer, int destination, bool is_all = false);
   void receive(const Buffer& buffer, int source);
 
   auto done() {

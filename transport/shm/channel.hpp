@@ -6,6 +6,7 @@
 
 #include "transport/processes.hpp"
 #include "transport/shm/joint_copy.hpp"
+#include "transport/shm/shuttles.hpp"
 #include "transport/transport.hpp"
 
 namespace skua::transport::shm {
@@ -16,8 +17,11 @@ struct alignas(cache_line) Cell {
 
   // The packet's number, counted from 1. It is written last.
   std::atomic<std::uint32_t> stamp;
-  // The payload's size, and in the low byte the packet's kind.
-  std::uint32_t bytes_and_kind;
+  struct Label {
+    std::uint32_t kind : 8;
+    std::uint32_t shuttle : 4;
+    std::uint32_t bytes : 20;
+  } label;
   Header header;
   std::array<std::byte, capacity> payload;
 };
@@ -35,6 +39,7 @@ struct Channel {
   // Written once, by the sender.
   Card sender;
   std::size_t bulk_bytes;  // a power of 2
+  std::size_t shuttle_bytes;  // of two channels between two processes, one has the Shuttles
 
   // Written by the receiver, now and then.
   alignas(apart) std::atomic<std::uint32_t> cells_consumed;
@@ -51,6 +56,7 @@ struct Channel {
 
   Cell& cell(std::uint32_t packets_before) { return cells[packets_before % cell_count]; }
   std::byte* bulk() { return reinterpret_cast<std::byte*>(this + 1); }
+  std::byte* shuttles() { return bulk() + bulk_bytes; }
 };
 
 // A place in the ring of bytes. Both ends advance theirs alike, so packets carry no position.

@@ -14,56 +14,98 @@ std::size_t bulk_ring_bytes() {
   return std::clamp(std::bit_floor(4 * MiB / node_load().processes), 32 * KiB, 256 * KiB);
 }
 
-Heap::Block allocate_channel() {
-  const Heap::Block block = heap().allocate(sizeof(Channel) + bulk_ring_bytes());
+Heap::Block allocate_channel(const Process& receiver) {
+  const std::size_t bulk_bytes = bulk_ring_bytes();
+  const std::size_t shuttle_bytes = this_process().name() < receiver.name() ? bulk_bytes : 0;
+  const Heap::Block block = heap().allocate(sizeof(Channel) + bulk_bytes + shuttle_bytes);
   auto& channel = *reinterpret_cast<Channel*>(block.data);
   channel.sender = this_process().card();
-  channel.bulk_bytes = bulk_ring_bytes();
+  channel.bulk_bytes = bulk_bytes;
+  channel.shuttle_bytes = shuttle_bytes;
   return block;
+}
+
+// Whether two copies through the ring, one on each core, beat pinning small pages for one copy by both.
+bool ring_beats_cross_memory() {
+#ifdef __x86_64__
+  return __builtin_cpu_is("amd") && !node_load().is_oversubscribed();
+#else
+  return false;
+#endif
+}
+
+// Takes a line from the receiver's cache ahead of time. Otherwise a stream of small messages would fill the
+// store buffer and then wait for one line after another.
+void prefetch_to_write(const void* line) {
+#ifdef __x86_64__
+  asm("prefetchw %0" : : "m"(*static_cast<const char*>(line)));  // the builtin needs a compiler flag for it
+#else
+  __builtin_prefetch(line, 1);
+#endif
 }
 
 }  // namespace
 
-ShmEndpoint::ShmEndpoint(Neighbour& receiver, int lane)
-    : ShmEndpoint(receiver, receiver.mailbox(), lane, allocate_channel()) {}
+ShmEndpoint::ShmEndpoint(Process& receiver, int lane, std::shared_ptr<Shuttles> shuttles)
+    : ShmEndpoint(receiver.neighbour(), receiver.neighbour().mailbox(), lane, allocate_channel(receiver), std::move(shuttles)) {}
 
-ShmEndpoint::ShmEndpoint(Neighbour& receiver, Mailbox& mailbox, int lane, const Heap::Block& block)
+ShmEndpoint::ShmEndpoint(Neighbour& receiver, Mailbox& mailbox, int lane, const Heap::Block& block, std::shared_ptr<Shuttles> shuttles)
     : channel_(*reinterpret_cast<Channel*>(block.data)),
       bulk_(channel_),
+      shuttles_(std::move(shuttles)),
       alarm_(mailbox.alarm),
       doorbell_(mailbox.doorbell(lane)),
       slot_(doorbell_.announce(block.address)),
-      receiver_(receiver) {}
+      receiver_(receiver) {
+  if (channel_.shuttle_bytes != 0) shuttles_->place(channel_.shuttles(), channel_.shuttle_bytes, true);
+}
 
-bool ShmEndpoint::has_room(std::size_t bytes) const {
+bool ShmEndpoint::has_room(std::size_t ring_bytes) const {
   return cells_sent_ - cells_consumed_ < Channel::cell_count &&
-         (bytes <= Cell::capacity || bulk_.position_after(bytes) - bulk_consumed_ <= bulk_.capacity());
+         (ring_bytes == 0 || bulk_.position_after(ring_bytes) - bulk_consumed_ <= bulk_.capacity());
+}
+
+std::size_t ShmEndpoint::eager_limit() const {
+  return ring_beats_cross_memory() || node_load().is_oversubscribed() ? SIZE_MAX : 16 * KiB;
 }
 
 std::byte* ShmEndpoint::reserve(std::size_t bytes) {
-  if (!has_room(bytes)) [[unlikely]] {
+  const bool in_cell = bytes <= Cell::capacity;
+  const unsigned shuttle = in_cell ? Shuttles::none : shuttles_->pick(bytes);
+  const std::size_t ring_bytes = in_cell || shuttle != Shuttles::none ? 0 : bytes;
+  if (!has_room(ring_bytes)) [[unlikely]] {
     cells_consumed_ = channel_.cells_consumed.load(std::memory_order_acquire);
     bulk_consumed_ = channel_.bulk_consumed.load(std::memory_order_acquire);
-    if (!has_room(bytes)) return nullptr;
+    if (!has_room(ring_bytes)) return nullptr;
   }
-  return bytes <= Cell::capacity ? channel_.cell(cells_sent_).payload.data() : bulk_.payload(bytes);
+  if (in_cell) return channel_.cell(cells_sent_).payload.data();
+  return shuttle != Shuttles::none ? shuttles_->data(shuttle) : bulk_.payload(bytes);
 }
 
 void ShmEndpoint::commit(PacketKind kind, Header header, std::size_t bytes) {
+  
+  const unsigned shuttle = bytes <= Cell::capacity ? Shuttles::none : shuttles_->pick(bytes);
   Cell& cell = channel_.cell(cells_sent_);
-  cell.bytes_and_kind = bytes << 8 | kind;
+  cell.label = {kind, shuttle, static_cast<std::uint32_t>(bytes)};
   cell.header = header;
   cell.stamp.store(++cells_sent_, std::memory_order_release);
-  if (bytes > Cell::capacity) bulk_.advance(bytes);
+  constexpr std::uint32_t cells_ahead = 8;
+  prefetch_to_write(&channel_.cell(cells_sent_ + cells_ahead));
 
+  if (shuttle != Shuttles::none) {
+    shuttles_->give(shuttle);
+  } else if (bytes > Cell::capacity) {
+    bulk_.advance(bytes);
+  }
   if (!channel_.watched.load(std::memory_order_relaxed)) [[unlikely]] doorbell_.ring(slot_);
   alarm_.wake();
 }
 
-RemoteMemory ShmEndpoint::expose(const std::byte* memory, std::size_t bytes) {
+RemoteMemory ShmEndpoint::expose(const std::byte* memory, std::size_t bytes, bool will_poll) {
   const RemoteMemory described = heap().describe(memory, bytes);
-  if (described.block_bytes == 0 && receiver_.allows_cross_memory()) note_cross_memory_use(memory, bytes);
-  return described;
+  if (described.block_bytes != 0 || !receiver_.allows_cross_memory()) return described;
+  const bool on_huge_pages = favour_huge_pages(memory, bytes);
+  return will_poll && !on_huge_pages && ring_beats_cross_memory() ? RemoteMemory{} : described;
 }
 
 bool ShmEndpoint::get(const RemoteMemory& from, std::span<std::byte> to) {
@@ -74,7 +116,7 @@ bool ShmEndpoint::get(const RemoteMemory& from, std::span<std::byte> to) {
   // With a core each, the owner is most likely waiting for this very copy.
   if (to.size() >= worth_sharing && !is_self && !node_load().is_oversubscribed()) {
     if (std::byte* payload = reserve(sizeof(JointCopy::Invitation))) {
-      const auto invitation = channel_.joint_copy.begin(from, expose(to.data(), to.size()), to.size());
+      const auto invitation = channel_.joint_copy.begin(from, expose(to.data(), to.size(), false), to.size());
       std::memcpy(payload, &invitation, sizeof invitation);
       commit(Channel::invitation, {}, sizeof invitation);
       return channel_.joint_copy.pull(invitation, receiver_, from);

@@ -8,20 +8,21 @@ namespace skua::transport::shm {
 // The sending end of a channel.
 class ShmEndpoint final : public Endpoint {
  public:
-  ShmEndpoint(Neighbour& receiver, int lane);
+  ShmEndpoint(Process& receiver, int lane, std::shared_ptr<Shuttles> shuttles);
   ~ShmEndpoint() override { heap().release(&channel_); }
 
   std::size_t payload_limit() const override { return bulk_.capacity() / 4; }
+  std::size_t eager_limit() const override;
   std::byte* reserve(std::size_t bytes) override;
   void commit(PacketKind kind, Header header, std::size_t bytes) override;
-  RemoteMemory expose(const std::byte* memory, std::size_t bytes) override;
+  RemoteMemory expose(const std::byte* memory, std::size_t bytes, bool will_poll) override;
   bool get(const RemoteMemory& from, std::span<std::byte> to) override;
   bool is_flushed() const override;
 
  private:
-  ShmEndpoint(Neighbour& receiver, Mailbox& mailbox, int lane, const Heap::Block& block);
+  ShmEndpoint(Neighbour& receiver, Mailbox& mailbox, int lane, const Heap::Block& block, std::shared_ptr<Shuttles> shuttles);
 
-  bool has_room(std::size_t bytes) const;
+  bool has_room(std::size_t ring_bytes) const;
 
   Channel& channel_;
   std::uint32_t cells_sent_ = 0;
@@ -29,6 +30,7 @@ class ShmEndpoint final : public Endpoint {
   // What the receiver had consumed when last asked. It is asked only when the rings look full.
   std::uint32_t cells_consumed_ = 0;
   std::uint64_t bulk_consumed_ = 0;
+  std::shared_ptr<Shuttles> shuttles_;
   Alarm& alarm_;
   Doorbell& doorbell_;
   int slot_;

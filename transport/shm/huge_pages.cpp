@@ -28,15 +28,19 @@ struct Region {
   std::size_t bytes_copied = 0;
   // It grows after each attempt, since the program may keep freeing and allocating these addresses.
   std::size_t next_attempt = price;
+  bool is_huge = false;
 };
 
 OptionalMutex mutex;
 
-bool is_allowed() {
-  std::string policy;
-  std::getline(std::ifstream("/sys/kernel/mm/transparent_hugepage/enabled"), policy);
-  return *parameters().shm_huge_pages && getpagesize() == page && !policy.empty() &&
-         policy.find("[never]") == std::string::npos;
+enum class Policy { never, on_request, always };
+
+Policy read_policy() {
+  std::string text;
+  std::getline(std::ifstream("/sys/kernel/mm/transparent_hugepage/enabled"), text);
+  if (text.find("[always]") != std::string::npos) return Policy::always;
+  const bool may_ask = *parameters().shm_huge_pages && getpagesize() == page;
+  return may_ask && text.find("[madvise]") != std::string::npos ? Policy::on_request : Policy::never;
 }
 
 bool is_mostly_resident(void* start) {
@@ -46,30 +50,35 @@ bool is_mostly_resident(void* start) {
   return absent <= pages.size() / 8;
 }
 
-bool has_earned_attempt(std::uintptr_t start, std::size_t bytes) {
+// Returns whether the region is on a huge page.
+bool note_use(std::uintptr_t start, std::size_t bytes) {
   static auto& regions = *new std::array<Region, 1024>;
-  const Guard guard(mutex);
   Region& region = regions[start / huge_page % regions.size()];
   if (region.start != start) region = {start};
   region.bytes_copied += bytes;
-  if (region.bytes_copied < region.next_attempt) return false;
-  region.next_attempt *= 4;
-  return true;
+  if (region.bytes_copied >= region.next_attempt) {
+    region.next_attempt *= 4;
+    // The kernel refuses what it cannot move, and then nothing changes.
+    auto* memory = reinterpret_cast<void*>(start);
+    region.is_huge = is_mostly_resident(memory) && madvise(memory, huge_page, collapse) == 0;
+  }
+  return region.is_huge;
 }
 
 }  // namespace
 
-void note_cross_memory_use(const std::byte* memory, std::size_t bytes) {
-  static const bool allowed = is_allowed();
-  if (!allowed) return;
+bool favour_huge_pages(const std::byte* memory, std::size_t bytes) {
+  static const Policy policy = read_policy();
+  if (policy != Policy::on_request) return policy == Policy::always && bytes >= 2 * huge_page;
   const auto first = reinterpret_cast<std::uintptr_t>(memory);
   const std::uintptr_t end = first + bytes;
+  std::size_t huge_bytes = 0;
+  const Guard guard(mutex);
   for (std::uintptr_t start = first / huge_page * huge_page; start < end; start += huge_page) {
     const std::size_t used = std::min(end, start + huge_page) - std::max(first, start);
-    auto* region = reinterpret_cast<void*>(start);
-    // The kernel refuses what it cannot move, and then nothing changes.
-    if (has_earned_attempt(start, used) && is_mostly_resident(region)) madvise(region, huge_page, collapse);
+    if (note_use(start, used)) huge_bytes += used;
   }
+  return huge_bytes > bytes / 2;
 }
 
 }  // namespace skua::transport::shm

@@ -4,9 +4,10 @@
 
 namespace skua::transport::shm {
 
-// Says that this memory of the program's is about to be copied by cross-memory attach. The kernel pins every
-// page for that, which takes as long as the copy itself. So memory that is copied again and again is moved
+// Says that this memory of the program's is about to carry a message. Cross-memory attach pins every
+// page, which takes as long as the copy itself. So memory that is copied again and again is moved
 // onto huge pages, unless that would make it much larger or the system has them turned off.
-void note_cross_memory_use(const std::byte* memory, std::size_t bytes);
+// Returns whether most of the memory is on huge pages, as far as is known.
+bool favour_huge_pages(const std::byte* memory, std::size_t bytes);
 
 }  // namespace skua::transport::shm

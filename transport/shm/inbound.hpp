@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <cstring>
 
 #include "transport/shm/channel.hpp"
@@ -22,6 +21,12 @@ class Inbound {
     sender_alarm_.wake();
   }
 
+  // Called once, with what the endpoint to the same process has.
+  void share(std::shared_ptr<Shuttles> shuttles) {
+    shuttles_ = std::move(shuttles);
+    if (channel_.shuttle_bytes != 0) shuttles_->place(channel_.shuttles(), channel_.shuttle_bytes, false);
+  }
+
   int slot() const { return slot_; }
   ProcessId sender() const { return sender_; }
   bool is_watched() const { return channel_.watched.load(std::memory_order_relaxed); }
@@ -36,41 +41,27 @@ class Inbound {
     // A prefetch costs nothing until the sender writes the line, and then overlaps the miss on the cell.
     __builtin_prefetch(bulk_.at(bulk_.position()));
     if (!has_packet()) return false;
-    if (deliver(receiver) && has_packet()) drain_burst(receiver);
+    for (std::uint32_t count = 1; deliver(receiver) && count < Channel::cell_count && has_packet();) ++count;
     return true;
   }
 
  private:
-  // One miss after another would set the pace, so the cells and payloads ahead are fetched together.
-  [[gnu::noinline]] void drain_burst(Receiver& receiver) {
-    constexpr std::uint32_t cells_ahead = 16;
-    constexpr std::size_t bytes_ahead = 2 * KiB;
-    std::uint32_t cells_fetched = cells_consumed_ + 1;
-    std::uint64_t bulk_fetched = bulk_.position();
-    const std::uint64_t bulk_before = bulk_.position();
-    for (std::uint32_t count = 0; count < Channel::cell_count; ++count) {
-      for (; cells_fetched != cells_consumed_ + cells_ahead; ++cells_fetched) {
-        __builtin_prefetch(&channel_.cell(cells_fetched));
-      }
-      if (bulk_.position() != bulk_before) {
-        bulk_fetched = std::max(bulk_fetched, bulk_.position());
-        for (; bulk_fetched < bulk_.position() + bytes_ahead; bulk_fetched += cache_line) {
-          __builtin_prefetch(bulk_.at(bulk_fetched));
-        }
-      }
-      if (!deliver(receiver) || !has_packet()) return;
-    }
-  }
-
   bool deliver(Receiver& receiver) {
     const Cell& cell = channel_.cell(cells_consumed_);
-    const std::size_t bytes = cell.bytes_and_kind >> 8;
-    const bool in_cell = bytes <= Cell::capacity;
-    const Packet packet{static_cast<PacketKind>(cell.bytes_and_kind), cell.header,
-                        {in_cell ? cell.payload.data() : bulk_.payload(bytes), bytes}};
+    const Cell::Label label = cell.label;
+    const bool in_cell = label.bytes <= Cell::capacity;
+    const bool in_shuttle = label.shuttle != Shuttles::none;
+    const std::byte* payload = in_cell      ? cell.payload.data()
+                               : in_shuttle ? shuttles_->data(label.shuttle)
+                                            : bulk_.payload(label.bytes);
+    const Packet packet{static_cast<PacketKind>(label.kind), cell.header, {payload, label.bytes}};
     const bool go_on = packet.kind == Channel::invitation ? help(packet) : receiver.receive(sender_, packet);
     ++cells_consumed_;
-    if (!in_cell) bulk_.advance(bytes);
+    if (in_shuttle) {
+      shuttles_->take(label.shuttle);
+    } else if (!in_cell) {
+      bulk_.advance(label.bytes);
+    }
     return_credit();
     return go_on;
   }
@@ -97,6 +88,7 @@ class Inbound {
   std::uint32_t cells_consumed_ = 0;
   BulkCursor bulk_;
   std::uint64_t bulk_returned_ = 0;
+  std::shared_ptr<Shuttles> shuttles_;
   int slot_;
   ProcessId sender_;
   Neighbour& neighbour_;

@@ -1,3 +1,4 @@
+#include <map>
 #include <vector>
 
 #include "mpi/base/error.hpp"
@@ -15,7 +16,7 @@ class ShmTransport final : public Transport {
   explicit ShmTransport(int lane) : lane_(lane), doorbell_(this_process().neighbour().mailbox().doorbell(lane)) {}
 
   std::unique_ptr<Endpoint> connect(ProcessId id) override {
-    return std::make_unique<ShmEndpoint>(process(id).neighbour(), lane_);
+    return std::make_unique<ShmEndpoint>(process(id), lane_, shuttles_with(id));
   }
 
   bool poll(Receiver& receiver) override {
@@ -50,8 +51,18 @@ class ShmTransport final : public Transport {
 
   Inbound& channel_in(std::size_t slot) {
     if (slot >= by_slot_.size()) by_slot_.resize(slot + 1);
-    if (!by_slot_[slot]) by_slot_[slot] = std::make_unique<Inbound>(doorbell_.channel(slot), slot);
-    return *by_slot_[slot];
+    std::unique_ptr<Inbound>& channel = by_slot_[slot];
+    if (!channel) {
+      channel = std::make_unique<Inbound>(doorbell_.channel(slot), slot);
+      channel->share(shuttles_with(channel->sender()));
+    }
+    return *channel;
+  }
+
+  std::shared_ptr<Shuttles> shuttles_with(ProcessId id) {
+    std::shared_ptr<Shuttles> shuttles = shuttles_[id].lock();
+    if (!shuttles) shuttles_[id] = shuttles = std::make_shared<Shuttles>();
+    return shuttles;
   }
 
   [[gnu::noinline]] void watch(Inbound& channel) {
@@ -76,6 +87,7 @@ class ShmTransport final : public Transport {
   Doorbell& doorbell_;
   std::vector<Inbound*> watched_;
   std::vector<std::unique_ptr<Inbound>> by_slot_;
+  std::map<ProcessId, std::weak_ptr<Shuttles>> shuttles_;
   std::size_t evictions_ = 0;
   std::size_t patrols_ = 0;
 };

@@ -21,7 +21,7 @@ Task binomial_bcast(const Call& call, Buffer buffer, int root) {
     co_await transfers.done();
   }
   for (int child = subtree / 2; child > 0; child /= 2) {
-    if (place + child < call.size) transfers.send(buffer, (call.rank + child) % call.size);
+    if (place + child < call.size) transfers.send(buffer, (call.rank + child) % call.size, child == 1);
   }
   co_await transfers.done();
 }

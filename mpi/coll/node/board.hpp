@@ -23,6 +23,8 @@ class Board {
     std::uint64_t reuses = 0;
     // Where the bytes lie within a rank's part.
     std::size_t offset = 0;
+    // 1 if two ranks write in each other's part.
+    int swapped = 0;
   };
 
   static std::size_t bytes_for(int ranks) { return ranks * part_bytes(ranks); }
@@ -33,23 +35,25 @@ class Board {
 
   // How much of `bytes` to publish at a time, so that readers can start early.
   std::size_t chunk_bytes(std::size_t bytes) const {
-    return std::clamp(round_up(bytes / 8, KiB), 4 * KiB, step_limit_);
+    return std::clamp(round_up(bytes / 4, KiB), 16 * KiB, step_limit_);
   }
 
   Step plan(std::size_t bytes) {
     const std::uint64_t number = ++planned_;
     const std::uint64_t cell_reuses = std::max(number, cell_count) - cell_count;
-    if (bytes <= sizeof(Cell::payload))
-      return {number, cell_reuses, cell_offset(number) + offsetof(Cell, payload)};
+    if (bytes <= sizeof(Cell::payload)) {
+      return {number, cell_reuses, cell_offset(number) + offsetof(Cell, payload), swapped_in(number / cell_count)};
+    }
+    const std::size_t lap = buffers_planned_ / buffer_count;
     const std::size_t buffer = buffers_planned_++ % buffer_count;
     const std::uint64_t buffer_reuses = std::exchange(buffer_last_used_[buffer], number);
-    return {number, std::max(cell_reuses, buffer_reuses), buffers_offset + buffer * step_limit_};
+    return {number, std::max(cell_reuses, buffer_reuses), buffers_offset + buffer * step_limit_, swapped_in(lap)};
   }
 
   bool can_write(const Step& step) {
     return step.reuses <= retired_by_all_ || step.reuses <= count_retired();
   }
-  std::byte* outbox(const Step& step) const { return part(rank_) + step.offset; }
+  std::byte* outbox(const Step& step) const { return part(rank_ ^ step.swapped) + step.offset; }
   // `note` is for a reader that needs to know more before it can plan the step.
   void publish(const Step& step, std::uint64_t note = 0) {
     Cell& own = cell(rank_, step.number);
@@ -77,9 +81,9 @@ class Board {
   }
   std::uint64_t note(int rank, std::uint64_t number) const { return cell(rank, number).note; }
   std::uint64_t next_note(int rank) const { return note(rank, planned_ + 1); }
-  const std::byte* inbox(int rank, const Step& step) const { return part(rank) + step.offset; }
+  const std::byte* inbox(int rank, const Step& step) const { return part(rank ^ step.swapped) + step.offset; }
   // From one rank's inbox to the next one's.
-  std::size_t distance() const { return part_bytes_; }
+  std::ptrdiff_t distance(const Step& step) const { return inbox(1, step) - inbox(0, step); }
 
   // Says that this rank will read nothing more of this step or any before it.
   void retire(const Step& step) {
@@ -106,9 +110,11 @@ class Board {
     return cells_offset + number % cell_count * sizeof(Cell);
   }
 
+  // Two ranks swap parts with each lap of a ring, and so write what they have last read and hold in cache.
+  int swapped_in(std::uint64_t lap) const { return ranks_ == 2 ? static_cast<int>(lap % 2) : 0; }
   std::byte* part(int rank) const { return memory_.data() + rank * part_bytes_; }
   Cell& cell(int rank, std::uint64_t number) const {
-    return *reinterpret_cast<Cell*>(part(rank) + cell_offset(number));
+    return *reinterpret_cast<Cell*>(part(rank ^ swapped_in(number / cell_count)) + cell_offset(number));
   }
   std::atomic<std::uint64_t>& retired(int rank) const {
     return *reinterpret_cast<std::atomic<std::uint64_t>*>(part(rank));

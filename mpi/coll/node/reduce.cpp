@@ -32,7 +32,7 @@ Task reduce_whole(const Call& call, Board& board, const Reduction& reduction, in
         const std::size_t offset = ahead - chunk;
         co_await call.until([&] { return board.others_have_published(current); });
         combine_in_order(reduction.reducer,
-                         {board.inbox(0, current), board.distance(), call.rank, reduction.in + offset},
+                         {board.inbox(0, current), board.distance(current), call.rank, reduction.in + offset},
                          call.size, reduction.out + offset, std::min(chunk, total - offset));
       }
       board.retire(current);
@@ -100,7 +100,7 @@ Task reduce_slices(const Call& call, Board& board, const Reduction& reduction,
                                        : own_piece.data();
       co_await call.until([&] { return board.others_have_published(operands); });
       const std::byte* first = board.inbox(0, operands) + call.rank * slices.piece();
-      combine_in_order(reduction.reducer, {first, board.distance(), call.rank, reduction.in + offset}, call.size, out, bytes);
+      combine_in_order(reduction.reducer, {first, board.distance(operands), call.rank, reduction.in + offset}, call.size, out, bytes);
       if (root == no_rank) {
         board.retire(operands);
       } else {
