@@ -36,6 +36,9 @@ struct RemoteMemory {
   std::uint64_t block_bytes = 0;
 };
 
+// Whether the remote memory of a copy is read or written.
+enum class Direction : std::uint32_t { read, write };
+
 class Receiver {
  public:
   // May send, but not poll. Returns false to leave this sender's further packets for the next poll.
@@ -52,18 +55,18 @@ class Endpoint {
 
   // The largest payload of a packet.
   virtual std::size_t payload_limit() const = 0;
-  // The message size past which get() is faster than packets, even with the round trip that it takes.
+  // The message size past which copy() is faster than packets, even with the round trip that it takes.
   virtual std::size_t eager_limit() const = 0;
   // Room for the next packet's payload, or null if the caller must retry after a poll.
   virtual std::byte* reserve(std::size_t bytes) = 0;
   // Sends the packet whose payload has been written to reserve(bytes).
   virtual void commit(PacketKind kind, Header header, std::size_t bytes) = 0;
 
-  // Lets the other process get() from this memory. If the caller `will_poll` until the copy is over, packets
+  // Lets the other process copy() from this memory. If the caller `will_poll` until the copy is over, packets
   // may be faster, and then the address is 0.
   virtual RemoteMemory expose(const std::byte* memory, std::size_t bytes, bool will_poll) = 0;
-  // Copies from the other process without packets. False if it cannot.
-  virtual bool get(const RemoteMemory& from, std::span<std::byte> to) = 0;
+  // Copies to or from the other process without packets. False if it cannot.
+  virtual bool copy(Direction direction, const RemoteMemory& remote, std::span<std::byte> local) = 0;
 
   // True if what has been committed will arrive even if this process ends.
   virtual bool is_flushed() const = 0;

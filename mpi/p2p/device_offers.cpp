@@ -74,7 +74,7 @@ bool take_from_host(Peer& peer, transport::RemoteMemory memory, ReceiveRequest& 
   std::size_t done = 0;
   while (done < bytes) {
     const std::span piece = slot.first(std::min(slot.size(), bytes - done));
-    if (!peer.endpoint->get(memory, piece)) break;
+    if (!peer.endpoint->copy(transport::Direction::read, memory, piece)) break;
     receive.write(done, piece);
     done += piece.size();
     memory.address += piece.size();

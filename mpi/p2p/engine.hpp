@@ -86,6 +86,7 @@ class Engine final : public Poller, private transport::Receiver {
     ++peer.short_messages;
     return true;
   }
+  transport::Endpoint& connect(Peer& peer);
   void submit(SendRequest& send);
   void withdraw(SendRequest& send);
 
@@ -110,7 +111,6 @@ class Engine final : public Poller, private transport::Receiver {
   }
 
   Peer& add_peer(ProcessId id);
-  transport::Endpoint& connect(Peer& peer);
   Matcher& find_matcher(ContextId context);
   bool forget(ProcessId id);
 

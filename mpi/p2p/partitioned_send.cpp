@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <chrono>
 
 #include "mpi/p2p/partitioned.hpp"
 #include "mpi/p2p/partitioned_request.hpp"
@@ -6,10 +7,13 @@
 namespace skua::p2p {
 namespace {
 
-// Partitions leave as soon as they are ready. But after so many messages in a round, small ones wait for
-// their neighbours, until there are enough bytes or the lane next makes progress.
-constexpr int prompt_messages = 16;
+// A ready partition leaves at once, unless it is too small to be worth a message or the program is marking
+// partitions faster than they could be sent. Then it waits for its neighbours, or for the next progress.
 constexpr std::size_t worthwhile_bytes = 4 * KiB;
+constexpr std::chrono::microseconds burst_gap{2};
+constexpr std::size_t most_held_bytes = 1 * MiB;
+
+using Clock = std::chrono::steady_clock;
 
 class PartitionedSend final : public PartitionedRequest {
  public:
@@ -27,7 +31,8 @@ class PartitionedSend final : public PartitionedRequest {
     if (peer_ == proc_null) return complete();
     is_ready_.assign(partitions_, 0);
     unready_ = partitions_;
-    messages_ = 0;
+    unweighed_bytes_ = 0;
+    if (partitions_ > 1 && division_.total_bytes > worthwhile_bytes) last_weighed_ = Clock::now();
     if (!std::exchange(has_told_division_, true)) send(Buffer::of_bytes(&division_, sizeof division_), 0);
     lane().add(*this);
     if (partitions_ == 0) send_ready();
@@ -45,21 +50,29 @@ class PartitionedSend final : public PartitionedRequest {
     is_ready_[partition] = 1;
     --unready_;
     held_.push_back(partition);
+    unweighed_bytes_ += division_.partition_bytes;
   }
 
   // Follows the marks of one call.
   void send_ready() {
     if (peer_ == proc_null) return;
     if (unready_ == 0 && division_.total_bytes == 0) send({}, 0);
-    if (unready_ == 0 || messages_ < prompt_messages ||
-        held_.size() * division_.partition_bytes >= worthwhile_bytes) {
+    if (unready_ == 0 || is_worth_sending()) {
       send_held();
       if (!is_idle()) port_.engine().poll();
+      if (unready_ != 0) last_weighed_ = Clock::now();
       advance();
     }
   }
 
  private:
+  bool is_worth_sending() {
+    if (unweighed_bytes_ < worthwhile_bytes) return false;
+    unweighed_bytes_ = 0;
+    const Clock::time_point before = std::exchange(last_weighed_, Clock::now());
+    return last_weighed_ - before > burst_gap || held_.size() * division_.partition_bytes >= most_held_bytes;
+  }
+
   bool poll() override {
     const bool has_sent = !held_.empty();
     send_held();
@@ -86,7 +99,6 @@ class PartitionedSend final : public PartitionedRequest {
   }
 
   void send(const Buffer& data, int first_partition) {
-    ++messages_;
     if (data.device == nullptr && port_.try_send(data, peer_, first_partition)) return;
     auto& request = Request::create<SendRequest>(lane(), port_, data, peer_, first_partition);
     pieces_.push_back({&request});
@@ -99,7 +111,9 @@ class PartitionedSend final : public PartitionedRequest {
   int unready_ = 0;
   // Ready, and not yet sent.
   std::vector<int> held_;
-  int messages_ = 0;
+  // Marked since is_worth_sending() last looked at the clock.
+  std::size_t unweighed_bytes_ = 0;
+  Clock::time_point last_weighed_;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include "mpi/datatype/reducer.hpp"
 #include "mpi/datatype/runs.hpp"
+#include "mpi/p2p/engine.hpp"
 #include "mpi/rma/cross_memory.hpp"
 #include "transport/processes.hpp"
 
@@ -123,11 +124,24 @@ Request* Window::issue(const Operation& operation, const Location& at, bool want
   }
   if (target.route == Route::mapped) {
     carry_out(operation, target.buffer, update_lock(at.rank));
-  } else {
+  } else if (!copy_jointly(operation, target.remote, at.rank)) {
     cross_over(operation, target.remote, recipients_[at.rank]);
     if (wants_request) batch_.finish();
   }
   return nullptr;
+}
+
+// A large put or get of one run takes half the time if the target is waiting in MPI and helps.
+bool Window::copy_jointly(const Operation& operation, const Buffer& target, int rank) {
+  const bool writes = operation.action.writes();
+  const Buffer& local = writes ? operation.origin : operation.result;
+  if (operation.bytes < 32 * KiB || operation.action.is_atomic || !local.is_plain() || !target.is_dense())
+    return false;
+  const Guard guard(lane().mutex);
+  p2p::Engine& engine = p2p::Engine::of(lane());
+  return engine.connect(engine.peer(process_of(rank)))
+      .copy(writes ? transport::Direction::write : transport::Direction::read, {number_of(target.data())},
+            {local.data(), operation.bytes});
 }
 
 void Window::cross_over(const Operation& operation, const Buffer& target, Recipient& recipient) {

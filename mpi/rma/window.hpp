@@ -203,6 +203,7 @@ class Window final : public Object<Window>, private Messenger::Host {
   Target resolve_attached(int rank, const Buffer& remote);
   bool goes_by_message(const Operation& operation, const Target& target) const;
   bool has_messages_for(int rank);
+  bool copy_jointly(const Operation& operation, const Buffer& target, int rank);
   void cross_over(const Operation& operation, const Buffer& target, Recipient& recipient);
   void serve(const Operation& operation, const Buffer& target) override;
   bool serve(Signal signal, int from) override;

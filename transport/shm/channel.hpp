@@ -38,7 +38,7 @@ struct Channel {
 
   // Written once, by the sender.
   Card sender;
-  std::size_t bulk_bytes;  // a power of 2
+  std::size_t bulk_bytes;     // a power of 2
   std::size_t shuttle_bytes;  // of two channels between two processes, one has the Shuttles
 
   // Written by the receiver, now and then.
@@ -49,7 +49,7 @@ struct Channel {
   alignas(apart) std::atomic<bool> attached;
   std::atomic<bool> watched;
 
-  // For the sender's get() from the receiver.
+  // For the copies that the sender leads.
   alignas(apart) JointCopy joint_copy;
 
   alignas(apart) std::array<Cell, cell_count> cells;

@@ -47,9 +47,11 @@ void prefetch_to_write(const void* line) {
 }  // namespace
 
 ShmEndpoint::ShmEndpoint(Process& receiver, int lane, std::shared_ptr<Shuttles> shuttles)
-    : ShmEndpoint(receiver.neighbour(), receiver.neighbour().mailbox(), lane, allocate_channel(receiver), std::move(shuttles)) {}
+    : ShmEndpoint(receiver.neighbour(), receiver.neighbour().mailbox(), lane, allocate_channel(receiver),
+                  std::move(shuttles)) {}
 
-ShmEndpoint::ShmEndpoint(Neighbour& receiver, Mailbox& mailbox, int lane, const Heap::Block& block, std::shared_ptr<Shuttles> shuttles)
+ShmEndpoint::ShmEndpoint(Neighbour& receiver, Mailbox& mailbox, int lane, const Heap::Block& block,
+                         std::shared_ptr<Shuttles> shuttles)
     : channel_(*reinterpret_cast<Channel*>(block.data)),
       bulk_(channel_),
       shuttles_(std::move(shuttles)),
@@ -83,7 +85,6 @@ std::byte* ShmEndpoint::reserve(std::size_t bytes) {
 }
 
 void ShmEndpoint::commit(PacketKind kind, Header header, std::size_t bytes) {
-  
   const unsigned shuttle = bytes <= Cell::capacity ? Shuttles::none : shuttles_->pick(bytes);
   Cell& cell = channel_.cell(cells_sent_);
   cell.label = {kind, shuttle, static_cast<std::uint32_t>(bytes)};
@@ -97,7 +98,8 @@ void ShmEndpoint::commit(PacketKind kind, Header header, std::size_t bytes) {
   } else if (bytes > Cell::capacity) {
     bulk_.advance(bytes);
   }
-  if (!channel_.watched.load(std::memory_order_relaxed)) [[unlikely]] doorbell_.ring(slot_);
+  if (!channel_.watched.load(std::memory_order_relaxed)) [[unlikely]]
+    doorbell_.ring(slot_);
   alarm_.wake();
 }
 
@@ -108,24 +110,32 @@ RemoteMemory ShmEndpoint::expose(const std::byte* memory, std::size_t bytes, boo
   return will_poll && !on_huge_pages && ring_beats_cross_memory() ? RemoteMemory{} : described;
 }
 
-bool ShmEndpoint::get(const RemoteMemory& from, std::span<std::byte> to) {
+// Invitations must not fill the ring of a process that is busy elsewhere.
+bool ShmEndpoint::is_keeping_up() const {
+  return cells_sent_ - channel_.cells_consumed.load(std::memory_order_relaxed) < Channel::cell_count / 2;
+}
+
+bool ShmEndpoint::copy(Direction direction, const RemoteMemory& remote, std::span<std::byte> local) {
   constexpr std::size_t worth_sharing = 16 * KiB;
   const bool is_self = &receiver_ == &this_process().neighbour();
-  if (!is_self && from.block_bytes == 0 && !receiver_.allows_cross_memory()) return false;
+  if (!is_self && remote.block_bytes == 0 && !receiver_.allows_cross_memory()) return false;
 
   // With a core each, the owner is most likely waiting for this very copy.
-  if (to.size() >= worth_sharing && !is_self && !node_load().is_oversubscribed()) {
+  if (local.size() >= worth_sharing && !is_self && !node_load().is_oversubscribed() && is_keeping_up()) {
     if (std::byte* payload = reserve(sizeof(JointCopy::Invitation))) {
-      const auto invitation = channel_.joint_copy.begin(from, expose(to.data(), to.size(), false), to.size());
+      const RemoteMemory own = expose(local.data(), local.size(), false);
+      const auto invitation = channel_.joint_copy.begin(direction, own, remote, local.size());
       std::memcpy(payload, &invitation, sizeof invitation);
       commit(Channel::invitation, {}, sizeof invitation);
-      return channel_.joint_copy.pull(invitation, receiver_, from);
+      return channel_.joint_copy.lead(invitation, receiver_, remote);
     }
   }
-  return receiver_.read(from, 0, to.data(), to.size());
+  return receiver_.copy(direction, remote, 0, local.data(), local.size());
 }
 
 // Until the receiver has mapped the channel, it exists only in this process.
-bool ShmEndpoint::is_flushed() const { return cells_sent_ == 0 || channel_.attached || !receiver_.is_alive(); }
+bool ShmEndpoint::is_flushed() const {
+  return cells_sent_ == 0 || channel_.attached || !receiver_.is_alive();
+}
 
 }  // namespace skua::transport::shm

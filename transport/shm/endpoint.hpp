@@ -16,12 +16,14 @@ class ShmEndpoint final : public Endpoint {
   std::byte* reserve(std::size_t bytes) override;
   void commit(PacketKind kind, Header header, std::size_t bytes) override;
   RemoteMemory expose(const std::byte* memory, std::size_t bytes, bool will_poll) override;
-  bool get(const RemoteMemory& from, std::span<std::byte> to) override;
+  bool copy(Direction direction, const RemoteMemory& remote, std::span<std::byte> local) override;
   bool is_flushed() const override;
 
  private:
-  ShmEndpoint(Neighbour& receiver, Mailbox& mailbox, int lane, const Heap::Block& block, std::shared_ptr<Shuttles> shuttles);
+  ShmEndpoint(Neighbour& receiver, Mailbox& mailbox, int lane, const Heap::Block& block,
+              std::shared_ptr<Shuttles> shuttles);
 
+  bool is_keeping_up() const;
   bool has_room(std::size_t ring_bytes) const;
 
   Channel& channel_;

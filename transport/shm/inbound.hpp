@@ -69,7 +69,7 @@ class Inbound {
   [[gnu::noinline]] bool help(const Packet& packet) {
     JointCopy::Invitation invitation{};
     std::memcpy(&invitation, packet.payload.data(), sizeof invitation);
-    channel_.joint_copy.push(invitation, neighbour_);
+    channel_.joint_copy.help(invitation, neighbour_);
     return true;
   }
 

@@ -19,10 +19,12 @@ std::uint64_t own_token = 0;
 }  // namespace
 
 Contact Contact::create(int lanes) {
-  if (getrandom(&own_token, sizeof own_token, 0) != sizeof own_token) fail_system("cannot get a random number");
+  if (getrandom(&own_token, sizeof own_token, 0) != sizeof own_token)
+    fail_system("cannot get a random number");
   // Yama allows cross-memory attach only from ancestors. This widens that to the same user, as without Yama.
   if (*parameters().shm_cross_memory) prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY, 0, 0, 0);
-  return {heap().allocate(Mailbox::bytes(lanes)).address, own_token, reinterpret_cast<std::uintptr_t>(&own_token)};
+  return {heap().allocate(Mailbox::bytes(lanes)).address, own_token,
+          reinterpret_cast<std::uintptr_t>(&own_token)};
 }
 
 Mailbox& Neighbour::mailbox() {
@@ -53,14 +55,6 @@ std::shared_ptr<std::byte> Neighbour::map(const RemoteMemory& memory) {
   return {block->second, block->second->data() + (memory.address - memory.block_address)};
 }
 
-bool Neighbour::read(const RemoteMemory& from, std::size_t offset, std::byte* to, std::size_t bytes) {
-  return copy(Direction::read, from, offset, to, bytes);
-}
-
-bool Neighbour::write(const RemoteMemory& to, std::size_t offset, const std::byte* from, std::size_t bytes) {
-  return copy(Direction::write, to, offset, const_cast<std::byte*>(from), bytes);
-}
-
 bool Neighbour::allows_cross_memory() {
   if (cross_memory_ == Permission::unknown) {
     std::uint64_t token = 0;
@@ -79,11 +73,13 @@ bool Neighbour::copy(Direction direction, const RemoteMemory& remote, std::size_
     return allows_cross_memory() && cross_memory_copy(direction, remote.address + offset, local, bytes);
   }
   std::byte* other = mapped.get() + offset;
-  std::memmove(direction == Direction::read ? local : other, direction == Direction::read ? other : local, bytes);
+  std::memmove(direction == Direction::read ? local : other, direction == Direction::read ? other : local,
+               bytes);
   return true;
 }
 
-bool Neighbour::cross_memory_copy(Direction direction, std::uint64_t remote, std::byte* local, std::size_t bytes) {
+bool Neighbour::cross_memory_copy(Direction direction, std::uint64_t remote, std::byte* local,
+                                  std::size_t bytes) {
   const auto system_call = direction == Direction::read ? process_vm_readv : process_vm_writev;
   for (std::size_t done = 0; done < bytes;) {
     const iovec here{local + done, bytes - done};

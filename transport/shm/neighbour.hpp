@@ -35,19 +35,16 @@ class Neighbour {
   // lies in the neighbour's shared heap.
   std::shared_ptr<std::byte> map(const RemoteMemory& memory);
 
-  // These copy `bytes` at `offset` into the remote memory, through a mapping or by cross-memory attach.
-  // False if neither is possible.
-  bool read(const RemoteMemory& from, std::size_t offset, std::byte* to, std::size_t bytes);
-  bool write(const RemoteMemory& to, std::size_t offset, const std::byte* from, std::size_t bytes);
+  // Copies `bytes` at `offset` in the remote memory, through a mapping or by cross-memory attach. False if
+  // neither is possible.
+  bool copy(Direction direction, const RemoteMemory& remote, std::size_t offset, std::byte* local,
+            std::size_t bytes);
   bool allows_cross_memory();
 
  private:
-  enum class Direction { read, write };
   enum class Permission { unknown, granted, denied };
 
   bool is_this_process() const;
-  bool copy(Direction direction, const RemoteMemory& remote, std::size_t offset, std::byte* local,
-            std::size_t bytes);
   bool cross_memory_copy(Direction direction, std::uint64_t remote, std::byte* local, std::size_t bytes);
 
   Contact contact_;
