@@ -1,5 +1,5 @@
 skua_add_layer(accelerator
-  SOURCES device.cpp import_cache.cpp library_watch.cpp locate.cpp queue.cpp
+  SOURCES device.cpp holds.cpp import_cache.cpp library_watch.cpp locate.cpp program_stream.cpp queue.cpp
   USES skua_base)
 
 # library_watch.hpp says what these empty libraries are for.

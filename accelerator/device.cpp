@@ -3,9 +3,13 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
 #include <mutex>
+#include <utility>
 
+#include "accelerator/holds.hpp"
+#include "accelerator/program_stream.hpp"
 #include "mpi/base/error.hpp"
 #include "mpi/base/parameters.hpp"
 
@@ -61,9 +65,20 @@ void Device::pin(std::span<std::byte> memory) {
 void Device::pin_locked(std::span<std::byte> memory) {
   const auto place = std::lower_bound(pinned_.begin(), pinned_.end(), memory.data());
   if (place != pinned_.end() && *place == memory.data()) return;
-  pinned_.insert(place, memory.data());
   // Copies work on unpinned memory too.
-  engine_.pin(memory.data(), memory.size());
+  if (const NoHolds no_holds; no_holds) {
+    pinned_.insert(place, memory.data());
+    engine_.pin(memory.data(), memory.size());
+  }
+}
+
+std::byte* Device::allocate_locked(std::size_t bytes) {
+  const NoHolds no_holds;
+  std::byte* memory = nullptr;
+  const Status status = no_holds ? engine_.allocate(bytes, memory) : Status::out_of_memory;
+  if (status == Status::out_of_memory) return nullptr;
+  check(status, "allocate memory");
+  return memory;
 }
 
 void Device::release_all() {
@@ -72,11 +87,35 @@ void Device::release_all() {
   if (engine_.is_alive()) {
     for (std::byte* memory : pinned_) engine_.unpin(memory);
     if (device_stage_ != nullptr) engine_.release(device_stage_);
+    for (const std::span block : spare_scratch_) engine_.release(block.data());
   }
+  for (const std::span block : std::exchange(spare_scratch_, {})) scratch_bytes_ -= block.size();
   pinned_.clear();
   device_stage_ = nullptr;
   std::free(host_stage_);
   host_stage_ = nullptr;
+}
+
+// Sizes are powers of two, so that a series of growing operations leaves few blocks behind.
+DeviceScratch::DeviceScratch(Device& device, std::size_t bytes) : device_(device) {
+  const std::size_t size = std::bit_ceil(std::max(bytes, 2 * MiB));
+  const Guard guard(device.mutex_);
+  auto& spare = device.spare_scratch_;
+  const auto fitting = std::ranges::lower_bound(spare, size, {}, &std::span<std::byte>::size);
+  if (fitting != spare.end()) {
+    block_ = *fitting;
+    spare.erase(fitting);
+  } else if (device.scratch_bytes_ + size <= *parameters().device_scratch_limit) {
+    if (std::byte* memory = device.allocate_locked(size)) block_ = {memory, size};
+    device.scratch_bytes_ += block_.size();
+  }
+}
+
+DeviceScratch::~DeviceScratch() {
+  if (block_.empty()) return;
+  const Guard guard(device_.mutex_);
+  auto& spare = device_.spare_scratch_;
+  spare.insert(std::ranges::lower_bound(spare, block_.size(), {}, &std::span<std::byte>::size), block_);
 }
 
 Mapping::Mapping(Device& device, const Export& source) : device_(device) {
@@ -103,6 +142,7 @@ bool release_idle_mappings() {
 }
 
 void release_devices() {
+  ProgramStream::release_all();
   for (Device* device = newest_device; device != nullptr; device = device->older_) device->release_all();
 }
 

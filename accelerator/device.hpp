@@ -31,6 +31,8 @@ class Device {
 
  private:
   friend class Mapping;
+  friend class DeviceScratch;
+  friend class ProgramStream;
   friend class Queue;
   friend bool release_idle_mappings();
   friend void release_devices();
@@ -41,6 +43,8 @@ class Device {
   // Throws unless the engine's call went well.
   void check(Status status, const char* action) const;
   void pin_locked(std::span<std::byte> memory);
+  // Null if the device is full or a stream is held.
+  std::byte* allocate_locked(std::size_t bytes);
   void release_all();
 
   Engine& engine_;
@@ -53,7 +57,29 @@ class Device {
   std::vector<std::byte*> pinned_;
   std::byte* host_stage_ = nullptr;
   std::byte* device_stage_ = nullptr;
+  std::vector<std::span<std::byte>> spare_scratch_;
+  std::size_t scratch_bytes_ = 0;
 };
+
+// Device memory for the length of one operation. Freeing it would wait for the program's streams, so the
+// device keeps it for the next.
+class DeviceScratch {
+ public:
+  DeviceScratch(Device& device, std::size_t bytes);
+  ~DeviceScratch();
+  DeviceScratch(const DeviceScratch&) = delete;
+  DeviceScratch& operator=(const DeviceScratch&) = delete;
+
+  // Null if there is no room.
+  std::byte* address() const { return block_.data(); }
+
+ private:
+  Device& device_;
+  std::span<std::byte> block_;
+};
+
+// The component in use. Null while the process cannot have device memory.
+Driver* find_driver();
 
 // Another process's device memory, usable on a device of this one for as long as the object lives.
 class Mapping {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "accelerator/holds.hpp"
 #include "mpi/base/parameters.hpp"
 #include "mpi/base/statistics.hpp"
 
@@ -17,19 +18,23 @@ bool overlap(const Allocation& first, const Allocation& second) {
 
 }  // namespace
 
+// False if a held stream keeps it from closing one.
 template <class Predicate>
-void ImportCache::close_unused_if(Predicate should_close) {
+bool ImportCache::close_unused_if(Predicate should_close) {
   for (auto entry = entries_.begin(); entry != entries_.end();) {
     if (entry->users > 0 || !should_close(*entry)) {
       ++entry;
       continue;
     }
     if (entry->base != nullptr) {
+      const NoHolds no_holds;
+      if (!no_holds) return false;
       if (engine_.is_alive()) engine_.close_import(entry->base);
       mapped_bytes_ -= entry->allocation.bytes;
     }
     entry = entries_.erase(entry);
   }
+  return true;
 }
 
 ImportCache::Entry* ImportCache::acquire(const Export& source) {
@@ -37,7 +42,7 @@ ImportCache::Entry* ImportCache::acquire(const Export& source) {
     return entry.owner == source.owner && entry.allocation.id == source.allocation.id;
   });
   if (found == entries_.rend()) {
-    open(source);
+    if (!open(source)) return nullptr;
   } else {
     entries_.splice(entries_.end(), entries_, std::prev(found.base()));
   }
@@ -52,15 +57,16 @@ void ImportCache::give_back(Entry& entry) {
   entry.last_used = Clock::now();
 }
 
-void ImportCache::open(const Export& source) {
+bool ImportCache::open(const Export& source) {
   // Another allocation at the same address has been freed, and the driver refuses to map both.
-  close_unused_if([&](const Entry& entry) {
+  const auto is_stale = [&](const Entry& entry) {
     return entry.owner == source.owner && overlap(entry.allocation, source.allocation);
-  });
-  close_unused_if([&](const Entry&) {
+  };
+  const auto is_full = [&](const Entry&) {
     return entries_.size() >= max_entries ||
            mapped_bytes_ + source.allocation.bytes > *parameters().device_ipc_cache;
-  });
+  };
+  if (!close_unused_if(is_stale) || !close_unused_if(is_full)) return false;
 
   std::byte* base = nullptr;
   if (engine_.import_memory(source.handle, base) == Status::ok) {
@@ -70,6 +76,7 @@ void ImportCache::open(const Export& source) {
     base = nullptr;
   }
   entries_.push_back({source.owner, source.allocation, base, 0, Clock::now()});
+  return true;
 }
 
 void ImportCache::close_unused_since(Clock::time_point time) {

@@ -42,9 +42,10 @@ class ImportCache {
   bool is_empty() const { return entries_.empty(); }
 
  private:
-  void open(const Export& source);
+  // False if it has to be put off.
+  bool open(const Export& source);
   template <class Predicate>
-  void close_unused_if(Predicate should_close);
+  bool close_unused_if(Predicate should_close);
 
   Engine& engine_;
   // The most recently used is last.

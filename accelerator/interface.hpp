@@ -22,6 +22,9 @@ using GpuId = std::array<std::byte, 16>;
 // Lets another process on the node map an allocation.
 using ExportHandle = std::array<std::byte, 64>;
 
+// One of the program's streams: the value of its cudaStream_t or hipStream_t.
+enum class StreamHandle : std::uintptr_t {};
+
 // One allocation as the driver knows it, which may be a whole pool of the program's.
 struct Allocation {
   std::byte* base = nullptr;
@@ -53,7 +56,7 @@ class Engine {
   virtual bool is_time_sliced() const noexcept = 0;
   // False once the program has destroyed the context, and with it all that was made through this engine.
   virtual bool is_alive() const noexcept = 0;
-  // Why the last call failed.
+  // Why this thread's last call failed.
   virtual const char* failure() const noexcept = 0;
 
   virtual Status allocate(std::size_t bytes, std::byte*& memory) noexcept = 0;
@@ -76,6 +79,22 @@ class Engine {
   virtual Status launch(const ReduceJob& job) noexcept = 0;
   virtual Status wait() noexcept = 0;
 
+  // The first launch does this too.
+  virtual Status load_kernels() noexcept = 0;
+
+  // The rest is for the program's streams. Any thread may call it at any time after load_kernels().
+
+  // Pins whole pages, which kernels and the two calls on words then reach at `mapped`.
+  virtual Status map(std::byte* memory, std::size_t bytes, std::byte*& mapped) noexcept = 0;
+  virtual Status is_capturing(StreamHandle stream, bool& answer) noexcept = 0;
+  virtual Status copy(StreamHandle stream, std::byte* to, const std::byte* from,
+                      std::size_t bytes) noexcept = 0;
+  virtual Status launch(StreamHandle stream, const PackJob& job) noexcept = 0;
+  // Stores 32 bits once all earlier work is visible to the host.
+  virtual Status write_word(StreamHandle stream, std::byte* word, std::uint32_t value) noexcept = 0;
+  // Holds later work back until 32 bits are at least `value`, counting cyclically.
+  virtual Status await_word(StreamHandle stream, std::byte* word, std::uint32_t value) noexcept = 0;
+
  protected:
   ~Engine() = default;
 };
@@ -97,6 +116,9 @@ class Driver {
   virtual Status classify(const void* address, Engine*& engine) noexcept = 0;
   // Initialises the driver and lists the GPUs that this process may use.
   virtual Status survey(std::vector<GpuSummary>& gpus) noexcept = 0;
+  // The name of the vendor's type for a stream, such as "cudaStream_t".
+  virtual const char* stream_type() const noexcept = 0;
+  virtual Status find_owner(StreamHandle stream, Engine*& engine) noexcept = 0;
   // Why this thread's last call failed.
   virtual const char* failure() const noexcept = 0;
 

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "mpi/base/arithmetic.hpp"
 
@@ -29,6 +30,18 @@ struct PackJob {
   const Piece* pieces;
   std::size_t piece_count;
   Piece only_piece;
+
+  // Sets all that follows from the pieces, but for the table.
+  void describe(std::span<const Piece> all) {
+    std::size_t bits = max_word | bytes | reinterpret_cast<std::uintptr_t>(packed);
+    for (const Piece& piece : all) {
+      bits |= piece.start | reinterpret_cast<std::uintptr_t>(piece.address) | piece.block |
+              static_cast<std::size_t>(piece.stride);
+    }
+    word = bits & -bits;
+    piece_count = all.size();
+    only_piece = all.front();
+  }
 };
 
 // Reduces the inputs, element by element, into every output. An output may be one of the inputs.

@@ -60,9 +60,13 @@ bool load_for_present_driver() {
 
 constinit LibraryWatch driver_watch;
 
-Device* locate_with_driver(const void* address) {
+Driver* find_driver() {
   Driver* driver = loaded_driver.load(std::memory_order_acquire);
-  if (driver == nullptr) driver = look_for_driver();
+  return driver != nullptr ? driver : look_for_driver();
+}
+
+Device* locate_with_driver(const void* address) {
+  Driver* driver = find_driver();
   if (driver == nullptr) return nullptr;
 
   Engine* engine = nullptr;

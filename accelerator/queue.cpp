@@ -19,15 +19,6 @@ constexpr std::size_t largest_page = 64 * KiB;
 // switch context, at twenty times the cost. Rows with unequal pitches always go to a copy engine.
 constexpr std::size_t smallest_copy_engine_upload = 32 * KiB;
 
-std::size_t widest_word(const PackJob& job, std::span<const Piece> pieces) {
-  std::size_t bits = PackJob::max_word | job.bytes | reinterpret_cast<std::uintptr_t>(job.packed);
-  for (const Piece& piece : pieces) {
-    bits |= piece.start | reinterpret_cast<std::uintptr_t>(piece.address) | piece.block |
-            static_cast<std::size_t>(piece.stride);
-  }
-  return bits & -bits;
-}
-
 }  // namespace
 
 // Only an Error leaves work behind, and that work must not outlive its operands.
@@ -54,8 +45,8 @@ std::byte* Queue::take_host_stage(std::size_t bytes) {
   if (stage == nullptr) {
     stage = static_cast<std::byte*>(std::aligned_alloc(largest_page, host_stage_bytes));
     if (stage == nullptr) throw std::bad_alloc();
-    device_.pin_locked({stage, host_stage_bytes});
   }
+  if (host_stage_used_ == 0) device_.pin_locked({stage, host_stage_bytes});
   if (host_stage_used_ + bytes > host_stage_bytes) wait();
   std::byte* taken = stage + host_stage_used_;
   host_stage_used_ += round_up(bytes, cache_line);
@@ -64,11 +55,7 @@ std::byte* Queue::take_host_stage(std::size_t bytes) {
 
 std::byte* Queue::device_stage() {
   if (device_.device_stage_ == nullptr) {
-    std::byte* memory = nullptr;
-    const Status status = engine_.allocate(stage_bytes + max_pieces * sizeof(Piece), memory);
-    if (status == Status::out_of_memory) return nullptr;
-    device_.check(status, "allocate memory for packing");
-    device_.device_stage_ = memory;
+    device_.device_stage_ = device_.allocate_locked(stage_bytes + max_pieces * sizeof(Piece));
   }
   return device_.device_stage_;
 }
@@ -123,9 +110,7 @@ void Queue::scatter(std::span<const Piece> pieces, const std::byte* packed, std:
 }
 
 void Queue::move_pieces(PackJob job, std::span<const Piece> pieces) {
-  job.word = widest_word(job, pieces);
-  job.piece_count = pieces.size();
-  job.only_piece = pieces.front();
+  job.describe(pieces);
   if (pieces.size() > 1) {
     std::byte* table = device_stage() + stage_bytes;
     upload(DeviceRows::run(table, pieces.size_bytes()), std::as_bytes(pieces).data());

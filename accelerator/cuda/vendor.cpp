@@ -20,6 +20,11 @@ struct CudaApi : Api {
   SKUA_DRIVER_FUNCTION(primary_state, cuDevicePrimaryCtxGetState);
   SKUA_DRIVER_FUNCTION(retain_primary, cuDevicePrimaryCtxRetain);
   SKUA_DRIVER_FUNCTION(release_primary, cuDevicePrimaryCtxRelease);
+  SKUA_DRIVER_FUNCTION(mapped_address, cuMemHostGetDevicePointer);
+  SKUA_DRIVER_FUNCTION(stream_context, cuStreamGetCtx);
+  SKUA_DRIVER_FUNCTION(capture_status, cuStreamIsCapturing);
+  SKUA_DRIVER_FUNCTION(write_value, cuStreamWriteValue32);
+  SKUA_DRIVER_FUNCTION(wait_value, cuStreamWaitValue32);
 };
 const CudaApi* cuda = nullptr;
 
@@ -142,6 +147,26 @@ Result copy_rows(const Rows& rows, Stream stream) {
   copy.WidthInBytes = rows.width;
   copy.Height = rows.count;
   return cuda->copy_2d(&copy, stream);
+}
+
+Result find_stream_context(Stream stream, Context& context) { return cuda->stream_context(stream, &context); }
+
+Result find_mapping(std::byte* pinned, Address& mapped) { return cuda->mapped_address(&mapped, pinned, 0); }
+
+Result is_capturing(Stream stream, bool& answer) {
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  const Result result = cuda->capture_status(stream, &status);
+  answer = status != CU_STREAM_CAPTURE_STATUS_NONE;
+  return result;
+}
+
+// The default includes a fence for the stream's earlier writes.
+Result write_word(Stream stream, Address word, std::uint32_t value) {
+  return cuda->write_value(stream, word, value, CU_STREAM_WRITE_VALUE_DEFAULT);
+}
+
+Result await_word(Stream stream, Address word, std::uint32_t value) {
+  return cuda->wait_value(stream, word, value, CU_STREAM_WAIT_VALUE_GEQ);
 }
 
 }  // namespace skua::accelerator::vendor

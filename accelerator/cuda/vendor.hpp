@@ -23,6 +23,8 @@ inline constexpr Result out_of_memory = CUDA_ERROR_OUT_OF_MEMORY;
 inline constexpr CaptureMode capture_relaxed = CU_STREAM_CAPTURE_MODE_RELAXED;
 inline constexpr unsigned stream_non_blocking = CU_STREAM_NON_BLOCKING;
 inline constexpr unsigned pin_for_all_contexts = CU_MEMHOSTREGISTER_PORTABLE;
+inline constexpr unsigned pin_and_map = CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP;
+inline constexpr const char* stream_type = "cudaStream_t";
 inline constexpr unsigned import_with_peer_access = CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS;
 
 struct Api {
@@ -60,6 +62,8 @@ const char* describe(Result result);
 // Sets `context` to the one to use for `address`, or to null for host memory.
 Result find_context(const void* address, Context& context);
 
+Result find_stream_context(Stream stream, Context& context);
+
 struct GpuFacts {
   GpuId id;
   bool is_time_sliced;
@@ -70,6 +74,10 @@ Result describe_gpu(Gpu device, GpuFacts& facts);
 Result describe_gpu(GpuFacts& facts);
 Result find_exportable(Address address, Allocation& allocation);
 Result copy_rows(const Rows& rows, Stream stream);
+Result find_mapping(std::byte* pinned, Address& mapped);
+Result is_capturing(Stream stream, bool& answer);
+Result write_word(Stream stream, Address word, std::uint32_t value);
+Result await_word(Stream stream, Address word, std::uint32_t value);
 
 inline Address address_of(const void* pointer) { return reinterpret_cast<Address>(pointer); }
 inline std::byte* pointer_to(Address address) { return reinterpret_cast<std::byte*>(address); }

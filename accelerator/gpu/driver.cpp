@@ -19,17 +19,16 @@ class GpuDriver final : public Driver {
   Status classify(const void* address, Engine*& engine) noexcept override {
     engine = nullptr;
     vendor::Context context = nullptr;
-    vendor::Result result = vendor::find_context(address, context);
-    if (result == vendor::success && context == nullptr) return Status::ok;
+    const vendor::Result result = vendor::find_context(address, context);
+    return result == vendor::success && context == nullptr ? Status::ok : engine_for(result, context, engine);
+  }
 
-    GpuEngine::ContextId id = 0;
-    if (result == vendor::success) result = api_.context_id(context, &id);
-    if (result != vendor::success) {
-      last_failure = vendor::describe(result);
-      return Status::failed;
-    }
-    engine = find(id);
-    return engine != nullptr ? Status::ok : add(context, id, engine);
+  const char* stream_type() const noexcept override { return vendor::stream_type; }
+
+  Status find_owner(StreamHandle stream, Engine*& engine) noexcept override {
+    vendor::Context context = nullptr;
+    const vendor::Result result = vendor::find_stream_context(stream_of(stream), context);
+    return engine_for(result, context, engine);
   }
 
   Status survey(std::vector<GpuSummary>& gpus) noexcept override {
@@ -41,6 +40,18 @@ class GpuDriver final : public Driver {
   const char* failure() const noexcept override { return last_failure; }
 
  private:
+  // `result` is that of the search for the context.
+  Status engine_for(vendor::Result result, vendor::Context context, Engine*& engine) {
+    GpuEngine::ContextId id = 0;
+    if (result == vendor::success) result = api_.context_id(context, &id);
+    if (result != vendor::success) {
+      last_failure = vendor::describe(result);
+      return Status::failed;
+    }
+    engine = find(id);
+    return engine != nullptr ? Status::ok : add(context, id, engine);
+  }
+
   GpuEngine* find(GpuEngine::ContextId id) const {
     GpuEngine* engine = newest_.load(std::memory_order_acquire);
     while (engine != nullptr && engine->context_id() != id) engine = engine->older;

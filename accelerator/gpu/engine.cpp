@@ -16,21 +16,27 @@ using vendor::address_of;
 using vendor::pointer_to;
 using vendor::success;
 
+namespace {
+thread_local vendor::Result last_result = success;
+}
+
+const char* GpuEngine::failure() const noexcept { return vendor::describe(last_result); }
+
 // Leaves the thread's current context as it was. Our calls are no part of a graph that the program may be
 // capturing on another stream, and in relaxed mode they do not spoil it.
 template <class Call>
 Status GpuEngine::in_context(Call call) {
-  last_result_ = api_.push_context(context_);
-  if (last_result_ == success) {
+  last_result = api_.push_context(context_);
+  if (last_result == success) {
     vendor::CaptureMode mode = vendor::capture_relaxed;
     api_.exchange_capture_mode(&mode);
-    last_result_ = call();
+    last_result = call();
     api_.exchange_capture_mode(&mode);
     vendor::Context ours = nullptr;
     api_.pop_context(&ours);
   }
-  if (last_result_ == success) return Status::ok;
-  return last_result_ == vendor::out_of_memory ? Status::out_of_memory : Status::failed;
+  if (last_result == success) return Status::ok;
+  return last_result == vendor::out_of_memory ? Status::out_of_memory : Status::failed;
 }
 
 Status GpuEngine::start() {
@@ -101,30 +107,72 @@ Status GpuEngine::copy_rows(const Rows& rows) noexcept {
   return in_context([&] { return vendor::copy_rows(rows, stream_); });
 }
 
+Status GpuEngine::load_kernels() noexcept {
+  if (reduce_kernel_ != nullptr) return Status::ok;
+  return in_context([&] {
+    vendor::Result result = module_ != nullptr ? success : api_.load_module(&module_, skua_kernel_image);
+    if (result == success) result = api_.find_kernel(&pack_kernel_, module_, "skua_pack");
+    return result == success ? api_.find_kernel(&reduce_kernel_, module_, "skua_reduce") : result;
+  });
+}
+
 Status GpuEngine::launch(const PackJob& job) noexcept {
-  return launch("skua_pack", pack_kernel_, &job, job.bytes / job.word);
+  const Status status = load_kernels();
+  return status == Status::ok ? launch(stream_, pack_kernel_, &job, job.bytes / job.word) : status;
 }
 
 Status GpuEngine::launch(const ReduceJob& job) noexcept {
-  return launch("skua_reduce", reduce_kernel_, &job, divide_up(job.bytes, 16));
+  const Status status = load_kernels();
+  return status == Status::ok ? launch(stream_, reduce_kernel_, &job, divide_up(job.bytes, 16)) : status;
 }
 
 // The kernels loop over their work, so any grid is right.
-Status GpuEngine::launch(const char* name, vendor::Function& kernel, const void* job, std::size_t threads) {
+Status GpuEngine::launch(vendor::Stream stream, vendor::Function kernel, const void* job,
+                         std::size_t threads) {
   constexpr unsigned block_threads = 256;
   const auto blocks =
       static_cast<unsigned>(std::clamp<std::size_t>(divide_up(threads, block_threads), 1, 4096));
   return in_context([&] {
-    vendor::Result result = module_ != nullptr ? success : api_.load_module(&module_, skua_kernel_image);
-    if (result == success && kernel == nullptr) result = api_.find_kernel(&kernel, module_, name);
-    if (result != success) return result;
     void* arguments[] = {const_cast<void*>(job)};
-    return api_.launch(kernel, blocks, 1, 1, block_threads, 1, 1, 0, stream_, arguments, nullptr);
+    return api_.launch(kernel, blocks, 1, 1, block_threads, 1, 1, 0, stream, arguments, nullptr);
   });
 }
 
 Status GpuEngine::wait() noexcept {
   return in_context([&] { return api_.wait_for_stream(stream_); });
+}
+
+Status GpuEngine::map(std::byte* memory, std::size_t bytes, std::byte*& mapped) noexcept {
+  return in_context([&] {
+    vendor::Result result = api_.pin(memory, bytes, vendor::pin_and_map);
+    if (result != success) return result;
+    vendor::Address address{};
+    result = vendor::find_mapping(memory, address);
+    if (result != success) static_cast<void>(api_.unpin(memory));
+    mapped = pointer_to(address);
+    return result;
+  });
+}
+
+Status GpuEngine::is_capturing(StreamHandle stream, bool& answer) noexcept {
+  return in_context([&] { return vendor::is_capturing(stream_of(stream), answer); });
+}
+
+Status GpuEngine::copy(StreamHandle stream, std::byte* to, const std::byte* from,
+                       std::size_t bytes) noexcept {
+  return in_context([&] { return api_.copy(address_of(to), address_of(from), bytes, stream_of(stream)); });
+}
+
+Status GpuEngine::launch(StreamHandle stream, const PackJob& job) noexcept {
+  return launch(stream_of(stream), pack_kernel_, &job, job.bytes / job.word);
+}
+
+Status GpuEngine::write_word(StreamHandle stream, std::byte* word, std::uint32_t value) noexcept {
+  return in_context([&] { return vendor::write_word(stream_of(stream), address_of(word), value); });
+}
+
+Status GpuEngine::await_word(StreamHandle stream, std::byte* word, std::uint32_t value) noexcept {
+  return in_context([&] { return vendor::await_word(stream_of(stream), address_of(word), value); });
 }
 
 }  // namespace skua::accelerator

@@ -4,6 +4,8 @@
 
 namespace skua::accelerator {
 
+inline vendor::Stream stream_of(StreamHandle handle) { return reinterpret_cast<vendor::Stream>(handle); }
+
 // An engine on a real GPU: one stream that waits for none of the program's.
 class GpuEngine final : public Engine {
  public:
@@ -19,7 +21,7 @@ class GpuEngine final : public Engine {
   GpuId gpu() const noexcept override { return facts_.id; }
   bool is_time_sliced() const noexcept override { return facts_.is_time_sliced; }
   bool is_alive() const noexcept override;
-  const char* failure() const noexcept override { return vendor::describe(last_result_); }
+  const char* failure() const noexcept override;
 
   Status allocate(std::size_t bytes, std::byte*& memory) noexcept override;
   Status release(std::byte* memory) noexcept override;
@@ -36,6 +38,14 @@ class GpuEngine final : public Engine {
   Status launch(const PackJob& job) noexcept override;
   Status launch(const ReduceJob& job) noexcept override;
   Status wait() noexcept override;
+  Status load_kernels() noexcept override;
+
+  Status map(std::byte* memory, std::size_t bytes, std::byte*& mapped) noexcept override;
+  Status is_capturing(StreamHandle stream, bool& answer) noexcept override;
+  Status copy(StreamHandle stream, std::byte* to, const std::byte* from, std::size_t bytes) noexcept override;
+  Status launch(StreamHandle stream, const PackJob& job) noexcept override;
+  Status write_word(StreamHandle stream, std::byte* word, std::uint32_t value) noexcept override;
+  Status await_word(StreamHandle stream, std::byte* word, std::uint32_t value) noexcept override;
 
   // The driver's list of engines.
   GpuEngine* older = nullptr;
@@ -43,13 +53,12 @@ class GpuEngine final : public Engine {
  private:
   template <class Call>
   Status in_context(Call call);
-  Status launch(const char* name, vendor::Function& kernel, const void* job, std::size_t threads);
+  Status launch(vendor::Stream stream, vendor::Function kernel, const void* job, std::size_t threads);
 
   const vendor::Api& api_;
   vendor::Context context_;
   ContextId context_id_;
   vendor::GpuFacts facts_{};
-  vendor::Result last_result_ = vendor::success;
   vendor::Stream stream_ = nullptr;
   // Loaded for the first kernel, so that a program that only copies pays nothing for them.
   vendor::Module module_ = nullptr;

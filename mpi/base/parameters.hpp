@@ -60,6 +60,15 @@ struct Parameters {
   Parameter<int> device_row_limit{
       registry, "device_row_limit", 32768,
       "Most short rows of a strided GPU buffer to move by a 2-D copy. Past it, a kernel packs them."};
+  Parameter<int> device_batch{
+      registry, "device_batch", 64,
+      "Most small GPU messages whose copies share one wait. 1 copies each on its own.", ValidRange{1, 1024}};
+  Parameter<std::size_t> device_scratch_limit{
+      registry, "device_scratch_limit", 512 * MiB,
+      "Most GPU memory to keep for reductions whose buffers a kernel cannot take where they lie."};
+  Parameter<std::size_t> device_stream_stage_limit{registry, "device_stream_stage_limit", 256 * MiB,
+                                                   "Largest enqueued GPU buffer that its stream copies "
+                                                   "through pinned memory. Larger ones are used in place."};
   Parameter<bool> device_ipc{registry, "device_ipc", true, "Let ranks map one another's GPU memory."};
   Parameter<std::size_t> device_ipc_cache{registry, "device_ipc_cache", 4096 * MiB,
                                           "GPU memory of other ranks that stays mapped between messages."};

@@ -83,7 +83,14 @@ Task run_scan(const Call& call, const OptionalBuffer& send, const Buffer& receiv
               const bool& inclusive) {
   const Buffer& input = send ? *send : receive;
   if (input.bytes() == 0) co_return;
-  const Reduction reduction(input, inclusive || call.rank != 0 ? &receive : nullptr, reducer);
+  const Buffer* output = inclusive || call.rank != 0 ? &receive : nullptr;
+  if (call.size > 1 && device::is_worth_trying(call, reducer, input.bytes())) {
+    bool reduced = false;
+    co_await device::try_to_reduce(call, reducer, input, output, 0, reduced,
+                                   inclusive ? device::Span::up_to_own : device::Span::below_own);
+    if (reduced) co_return;
+  }
+  const Reduction reduction(input, output, reducer);
   co_await algorithms::doubling_scan(call, reduction, inclusive);
   reduction.deliver();
 }

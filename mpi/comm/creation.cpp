@@ -40,6 +40,7 @@ Ref<Communicator> dup(Communicator& parent, const Info* hints) {
   Ref<Communicator> copy = make_child(
       parent, parent.plan_child(parent.group(), parent.is_inter() ? &parent.remote_group() : nullptr));
   copy->topology = parent.topology;
+  copy->stream = parent.stream;
   if (hints != nullptr) copy->set_info(*hints);
   try {
     copy->attributes.copy_from(parent.attributes, parent.index());

@@ -8,6 +8,7 @@
 #include "mpi/coll/collectives.hpp"
 #include "mpi/p2p/engine.hpp"
 #include "mpi/p2p/send_buffer.hpp"
+#include "mpi/stream/progress.hpp"
 #include "transport/processes.hpp"
 
 namespace skua::comm {
@@ -35,7 +36,10 @@ void join_runtime(bool multithreaded) {
 }
 
 void leave_runtime() {
-  if (runtime::users == 1) p2p::detach_buffer(p2p::process_send_buffer());
+  if (runtime::users == 1) {
+    stream::end_progress();
+    p2p::detach_buffer(p2p::process_send_buffer());
+  }
   p2p::Engine::flush_all();
   const std::lock_guard lock(mutex);
   if (--runtime::users != 0) return;

@@ -71,6 +71,7 @@ class Communicator : public Object<Communicator> {
   ExtensionSlot partitioned;
   ExtensionSlot collectives;
   std::shared_ptr<const Extension> topology;  // shared with duplicates
+  std::shared_ptr<const Extension> stream;    // likewise
 
  private:
   void adopt(const Plan& plan);

@@ -100,6 +100,40 @@ bool move_by_copies(Queue& queue, const Batch& batch, Copy copy) {
   return true;
 }
 
+template <class Copy>
+void download_by_kernel(Queue& queue, const Batch& batch, Copy copy) {
+  queue.gather(queue.device_stage(), batch.pieces, batch.bytes);
+  copy(DeviceRows::run(queue.device_stage(), batch.bytes), batch.position);
+}
+
+template <class Copy>
+void upload_by_kernel(Queue& queue, const Batch& batch, Copy copy) {
+  copy(DeviceRows::run(queue.device_stage(), batch.bytes), batch.position);
+  queue.scatter(batch.pieces, queue.device_stage(), batch.bytes);
+}
+
+// Makes a batch of each series of dense buffers on one device.
+template <class Move>
+void for_each_device(std::span<const Buffer> buffers, Move move) {
+  // A kernel takes two copies beside its launch, and a turn on a shared GPU.
+  constexpr std::size_t fewest_for_kernel = 8;
+  Batch batch;
+  for (auto next = buffers.begin(); next != buffers.end();) {
+    accelerator::Device& device = *next->device;
+    for (; next != buffers.end() && next->device == &device; ++next) {
+      batch.pieces.push_back(
+          {batch.bytes, next->data(), next->bytes(), static_cast<std::int64_t>(next->bytes())});
+      batch.bytes += next->bytes();
+    }
+    Queue queue(device);
+    move(queue, batch,
+         batch.pieces.size() >= fewest_for_kernel && batch.bytes <= Queue::stage_bytes &&
+             !device.is_time_sliced() && queue.device_stage() != nullptr);
+    queue.wait();
+    batch = {batch.position + batch.bytes};
+  }
+}
+
 void gather(Queue& queue, const Buffer& from, std::size_t offset, std::span<std::byte> packed) {
   for_each_batch(queue, from, offset, packed.size(), [&](const Batch& batch) {
     queue.gather(packed.data() + batch.position, batch.pieces, batch.bytes);
@@ -143,9 +177,7 @@ void pack_from_device(const Buffer& from, std::size_t offset, std::span<std::byt
   }
   for_each_batch(queue, from, offset, out.size(), [&](const Batch& batch) {
     const auto copy = [&](const DeviceRows& rows, std::size_t at) { queue.download(&out[at], rows); };
-    if (move_by_copies(queue, batch, copy)) return;
-    queue.gather(queue.device_stage(), batch.pieces, batch.bytes);
-    copy(DeviceRows::run(queue.device_stage(), batch.bytes), batch.position);
+    if (!move_by_copies(queue, batch, copy)) download_by_kernel(queue, batch, copy);
   });
 }
 
@@ -157,9 +189,7 @@ void unpack_to_device(const Buffer& to, std::size_t offset, std::span<const std:
   }
   for_each_batch(queue, to, offset, in.size(), [&](const Batch& batch) {
     const auto copy = [&](const DeviceRows& rows, std::size_t at) { queue.upload(rows, &in[at]); };
-    if (move_by_copies(queue, batch, copy)) return;
-    copy(DeviceRows::run(queue.device_stage(), batch.bytes), batch.position);
-    queue.scatter(batch.pieces, queue.device_stage(), batch.bytes);
+    if (!move_by_copies(queue, batch, copy)) upload_by_kernel(queue, batch, copy);
   });
 }
 
@@ -176,28 +206,18 @@ void copy_with_device(const Buffer& from, const Buffer& to, std::size_t bytes) {
   }
 }
 
-bool suits_reduction_kernel(const Buffer& buffer, const Reducer& reducer) {
-  return buffer.device != nullptr && buffer.is_dense() && reducer.op().kind() != Operator::none &&
-         !is_host_only(reducer.type().primitive()) &&
-         accelerator::is_aligned_operand(buffer.data(), reducer.unit());
+void pack_all_from_device(std::span<const Buffer> from, std::byte* out) {
+  for_each_device(from, [&](Queue& queue, const Batch& batch, bool by_kernel) {
+    const auto copy = [&](const DeviceRows& rows, std::size_t at) { queue.download(out + at, rows); };
+    by_kernel ? download_by_kernel(queue, batch, copy) : copy_pieces(batch, copy);
+  });
 }
 
-bool reduce_on_device(const Buffer& in, const Buffer& inout, const Reducer& reducer) {
-  if (in.device != inout.device || !suits_reduction_kernel(in, reducer) ||
-      !suits_reduction_kernel(inout, reducer)) {
-    return false;
-  }
-  Queue queue(*inout.device);
-  queue.reduce({.op = reducer.op().kind(),
-                .primitive = reducer.type().primitive(),
-                .bytes = inout.bytes(),
-                .input_count = 2,
-                .output_count = 1,
-                .inputs = {in.data(), inout.data()},
-                .outputs = {inout.data()},
-                .merges = {0, 1}});
-  queue.wait();
-  return true;
+void unpack_all_to_device(std::span<const Buffer> to, const std::byte* in) {
+  for_each_device(to, [&](Queue& queue, const Batch& batch, bool by_kernel) {
+    const auto copy = [&](const DeviceRows& rows, std::size_t at) { queue.upload(rows, in + at); };
+    by_kernel ? upload_by_kernel(queue, batch, copy) : copy_pieces(batch, copy);
+  });
 }
 
 }  // namespace skua

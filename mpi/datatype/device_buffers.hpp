@@ -1,9 +1,8 @@
 #pragma once
 
 #include "mpi/datatype/buffer.hpp"
-#include "mpi/datatype/reducer.hpp"
 
-// The work of buffer.hpp and reducer.hpp where a buffer is in device memory. All of it is complete on return.
+// The work of buffer.hpp where a buffer is in device memory. All of it is complete on return.
 namespace skua {
 
 // A transfer costs some microseconds whatever its size, so what passes through the host goes in large steps.
@@ -13,10 +12,8 @@ void pack_from_device(const Buffer& from, std::size_t offset, std::span<std::byt
 void unpack_to_device(const Buffer& to, std::size_t offset, std::span<const std::byte> in);
 void copy_with_device(const Buffer& from, const Buffer& to, std::size_t bytes);
 
-// Whether a reduction kernel can take this buffer as an operand.
-bool suits_reduction_kernel(const Buffer& buffer, const Reducer& reducer);
-
-// inout = in op inout. Returns false, having done nothing, unless one kernel can take both buffers.
-bool reduce_on_device(const Buffer& in, const Buffer& inout, const Reducer& reducer);
+// Many small dense buffers, to or from one stretch of host memory, with one wait for each device.
+void pack_all_from_device(std::span<const Buffer> from, std::byte* out);
+void unpack_all_to_device(std::span<const Buffer> to, const std::byte* in);
 
 }  // namespace skua

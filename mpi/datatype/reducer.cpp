@@ -7,6 +7,7 @@
 
 #include "mpi/base/error.hpp"
 #include "mpi/datatype/device_buffers.hpp"
+#include "mpi/datatype/device_operands.hpp"
 #include "mpi/datatype/runs.hpp"
 
 namespace skua {

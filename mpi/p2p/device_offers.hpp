@@ -24,6 +24,8 @@ using DeviceRoute = accelerator::Route;
 struct DeviceHistory {
   DeviceRoute route = DeviceRoute::by_size;
   bool import_failed = false;
+  // Nonblocking sends since the last poll, as DeviceBatch counts them.
+  int recent_sends = 0;
 };
 
 // Offers a send from device memory. False if the transport has no room.

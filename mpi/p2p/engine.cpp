@@ -13,11 +13,18 @@ Engine::Engine(Lane& lane)
       unexpected_limit_(*parameters().unexpected_limit) {}
 
 void Engine::create_all() {
-  for (int index = 0; index < Lane::count(); ++index) Lane::at(index).set_messaging(*new Engine(Lane::at(index)));
+  for (int index = 0; index < Lane::count(); ++index)
+    Lane::at(index).set_messaging(*new Engine(Lane::at(index)));
 }
 
 bool Engine::poll() {
+  if (device_batch_.has_sends()) [[unlikely]]
+    device_batch_.fetch();
   bool moved = transport_->poll(*this);
+  if (device_batch_.has_receives()) [[unlikely]] {
+    device_batch_.deliver();
+    moved = true;
+  }
   if (!stalled_.empty()) [[unlikely]] {
     std::erase_if(stalled_, [&](Peer* peer) {
       moved |= send_waiting(*peer);
@@ -52,7 +59,8 @@ Matcher& Engine::open(ContextId context) {
     closed_.clear();
   }
   Matcher& opened = find_matcher(context);
-  if (std::exchange(opened.has_port, true)) fail(ErrorClass::intern, "two communicators have the context ", context);
+  if (std::exchange(opened.has_port, true))
+    fail(ErrorClass::intern, "two communicators have the context ", context);
   return opened;
 }
 

@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "mpi/p2p/device_batch.hpp"
 #include "mpi/p2p/device_offers.hpp"
 #include "mpi/p2p/requests.hpp"
 
@@ -88,6 +89,8 @@ class Engine final : public Poller, private transport::Receiver {
   }
   transport::Endpoint& connect(Peer& peer);
   void submit(SendRequest& send);
+  // For a send from device memory that the caller will not wait for at once.
+  void submit_to_batch(SendRequest& send);
   void withdraw(SendRequest& send);
 
   // receiving.cpp
@@ -116,12 +119,14 @@ class Engine final : public Poller, private transport::Receiver {
 
   void send_control(Peer& peer, Kind kind, const Control& control = {});
   void send_or_stall(Peer& peer);
+  void stall(Peer& peer);
   bool send_waiting(Peer& peer);
   bool advance(SendRequest& send);
   bool announce(SendRequest& send);
   void on_reply(Peer& peer, Kind kind, const Control& control);
 
   bool receive(ProcessId from, const transport::Packet& packet) override;
+  void deliver(ReceiveRequest& receive, std::span<const std::byte> message);
   bool on_protocol_packet(Peer& peer, const transport::Packet& packet);
   bool on_eager_head(Peer& peer, const transport::Packet& packet);
   bool on_offer(Peer& peer, const transport::Packet& packet);
@@ -137,6 +142,7 @@ class Engine final : public Poller, private transport::Receiver {
   std::vector<std::unique_ptr<Peer>> peers_;
   std::vector<Peer*> stalled_;
   std::size_t eager_limit_;
+  DeviceBatch device_batch_;
 
   ContextId recent_context_ = 0;
   Matcher* recent_matcher_ = nullptr;

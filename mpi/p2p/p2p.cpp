@@ -51,6 +51,13 @@ class PersistentBufferedSend final : public Transfer {
   request.throw_if_failed();
 }
 
+[[gnu::noinline]] Request& isend_from_device(const Buffer& buffer, int destination, int tag,
+                                             Communicator& comm) {
+  auto& request = Request::create<SendRequest>(comm.lane(), Port::of(comm), buffer, destination, tag);
+  request.launch();
+  return request.publish(&comm);
+}
+
 }  // namespace
 
 void send(const Buffer& buffer, int destination, int tag, Communicator& comm, Mode mode) {
@@ -61,9 +68,12 @@ void send(const Buffer& buffer, int destination, int tag, Communicator& comm, Mo
 
 Request& isend(const Buffer& buffer, int destination, int tag, Communicator& comm, Mode mode) {
   const Guard guard(comm.lane().mutex);
+  if (buffer.device != nullptr && mode == Mode::standard && destination != proc_null) [[unlikely]]
+    return isend_from_device(buffer, destination, tag, comm);
   if (send_at_once(buffer, destination, tag, comm, mode)) return FinishedRequest::sent();
   Port& port = Port::of(comm);
-  auto& request = Request::create<SendRequest>(comm.lane(), port, buffer, destination, tag, mode == Mode::synchronous);
+  auto& request =
+      Request::create<SendRequest>(comm.lane(), port, buffer, destination, tag, mode == Mode::synchronous);
   port.engine().submit(request);
   return request.publish(&comm);
 }
@@ -74,7 +84,8 @@ Request& send_init(const Buffer& buffer, int destination, int tag, Communicator&
   if (destination == proc_null) return Request::create<NullTransfer>(lane, lane).publish_persistent(&comm);
   Port& port = Port::of(comm);
   if (mode == Mode::buffered) {
-    return Request::create<PersistentBufferedSend>(lane, port, buffer, destination, tag).publish_persistent(&comm);
+    return Request::create<PersistentBufferedSend>(lane, port, buffer, destination, tag)
+        .publish_persistent(&comm);
   }
   return Request::create<SendRequest>(lane, port, buffer, destination, tag, mode == Mode::synchronous)
       .publish_persistent(&comm);

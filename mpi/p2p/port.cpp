@@ -21,6 +21,10 @@ Port& Port::open_user_port(Communicator& comm) {
 }
 
 void SendRequest::launch() {
+  if (buffer.device != nullptr && !synchronous) [[unlikely]] {
+    fetched.reset();
+    return port.engine().submit_to_batch(*this);
+  }
   if (!synchronous && Engine::try_send(peer, header, buffer)) return complete();
   port.engine().submit(*this);
 }

@@ -24,14 +24,20 @@ std::size_t charge_for(const Message& message) {
 
 }  // namespace
 
+inline void Engine::deliver(ReceiveRequest& receive, std::span<const std::byte> message) {
+  if (receive.buffer.device != nullptr && device_batch_.take(receive, message)) [[unlikely]]
+    return;
+  receive.write(0, message);
+  receive.complete();
+}
+
 bool Engine::receive(ProcessId from, const transport::Packet& packet) {
   if (static_cast<Kind>(packet.kind) != Kind::eager) return on_protocol_packet(peer(from), packet);
 
   Matcher& queues = matcher(packet.header.context);
   if (ReceiveRequest* receive = take_receive(queues, packet.header)) {
     receive->accept(selector_of(packet.header), packet.payload.size());
-    receive->write(0, packet.payload);
-    receive->complete();
+    deliver(*receive, packet.payload);
     return !queues.posted.empty();
   }
   Message& message = keep(queues, peer(from), packet.header, packet.payload.size());
@@ -145,8 +151,7 @@ void Engine::hand_over(Message& message, ReceiveRequest& receive) {
     sender.incoming.receive = &receive;
   } else {
     receive.accept(message.selector, message.payload_bytes);
-    receive.write(0, message.payload());
-    receive.complete();
+    deliver(receive, message.payload());
   }
   discard(message);
 }

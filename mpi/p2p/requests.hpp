@@ -39,6 +39,8 @@ class SendRequest : public Transfer, public Linked<SendRequest> {
 
   // Packs part of the data. A failure is recorded, because the receiver must still get its packets.
   void read(std::size_t offset, std::span<std::byte> out) {
+    if (fetched) [[unlikely]]
+      return copy_bytes(out.data(), fetched.get() + offset, out.size());
     try {
       pack_payload(buffer, offset, out);
     } catch (const Error& error) {
@@ -58,6 +60,8 @@ class SendRequest : public Transfer, public Linked<SendRequest> {
   ReceiveRequest* receive = nullptr;  // in the receiver
   // A copy of device data, while it is on offer.
   std::span<std::byte> staged;
+  // A copy of device data that a DeviceBatch has made.
+  std::shared_ptr<std::byte> fetched;
 };
 
 class ReceiveRequest final : public Transfer, public Queued<ReceiveRequest> {

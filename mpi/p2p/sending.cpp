@@ -74,6 +74,19 @@ void Engine::submit(SendRequest& send) {
   send_or_stall(peer);
 }
 
+void Engine::submit_to_batch(SendRequest& send) {
+  Peer& peer = send.peer;
+  const bool waits = device_batch_.admits(send);
+  if (waits) {
+    send.stage = Stage::announce;
+    peer.backlog.push_back(send);
+    if (!peer.is_stalled) stall(peer);
+  } else {
+    submit(send);
+  }
+  if ((waits || peer.device.recent_sends == 0) && device_batch_.note(send)) poll();
+}
+
 void Engine::withdraw(SendRequest& send) {
   if (send.stage == Stage::announce) {
     send.peer.backlog.erase(send);
@@ -94,7 +107,10 @@ void Engine::send_control(Peer& peer, Kind kind, const Control& control) {
 void Engine::send_or_stall(Peer& peer) {
   if (peer.is_stalled) return;
   send_waiting(peer);
-  if (peer.controls.empty() && peer.backlog.empty()) return;
+  if (!peer.controls.empty() || !peer.backlog.empty()) stall(peer);
+}
+
+void Engine::stall(Peer& peer) {
   peer.is_stalled = true;
   peer.allowance = -1;
   stalled_.push_back(&peer);

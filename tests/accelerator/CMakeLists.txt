@@ -1,4 +1,5 @@
-skua_add_component(accelerator_test TEST_ONLY SOURCES test_accelerator.cpp test_memory.cpp USES Threads::Threads)
+skua_add_component(accelerator_test TEST_ONLY
+  SOURCES test_accelerator.cpp test_memory.cpp test_stream.cpp USES Threads::Threads)
 target_compile_options(accelerator_test PRIVATE -O1 -ffp-contract=off -fno-strict-aliasing)
 
 add_library(skua_test_device STATIC test_device.cpp)

@@ -19,12 +19,15 @@ struct Counters {
   std::size_t reduce_kernels = 0;
   std::size_t imports = 0;
   std::size_t waits = 0;
+  // Copies and kernels on the program's streams, which are counted nowhere else.
+  std::size_t stream_transfers = 0;
 };
 
 // What is held right now, by the library and the test together.
 struct Usage {
   std::size_t allocated_bytes = 0;
   std::size_t imported_bytes = 0;
+  std::size_t pinned_bytes = 0;
 };
 
 struct Settings {
@@ -35,6 +38,8 @@ struct Settings {
   std::size_t memory_limit = SIZE_MAX;
   bool refuses_imports = false;
   bool refuses_pinning = false;
+  // Whether streams pose as recording a graph.
+  bool is_capturing = false;
 };
 
 struct Placement {
@@ -53,6 +58,12 @@ class Controls {
   virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
   // Destroys the contexts with all their memory, as cudaDeviceReset does.
   virtual void reset() = 0;
+
+  // A stream of device 0. It runs its work in order, on a thread of its own.
+  virtual void* create_stream() = 0;
+  virtual void destroy_stream(void* stream) = 0;
+  virtual void enqueue(void* stream, void (*work)(void*), void* argument) = 0;
+  virtual void synchronize(void* stream) = 0;
 
   Counters counters;
   Usage usage;

@@ -1,16 +1,19 @@
 // An accelerator without hardware. It is stricter than a GPU: work takes effect only at wait(), and an access
-// outside an allocation is an error.
+// outside an allocation is an error. So is a call that may wait for all streams while one of them is held.
 
 #include <algorithm>
+#include <cstdio>
 #include <cstring>
 #include <deque>
 #include <functional>
+#include <list>
 #include <mutex>
 #include <vector>
 
 #include "accelerator/kernels.hpp"
 #include "mpi/base/component.hpp"
 #include "tests/accelerator/test_memory.hpp"
+#include "tests/accelerator/test_stream.hpp"
 
 namespace skua::test_device {
 namespace {
@@ -31,12 +34,25 @@ struct Machine {
     return after != pinned.begin() && address + bytes <= std::prev(after)->second;
   }
 
+  void check_no_stream_is_held(const char* call) {
+    if (std::ranges::none_of(streams, &TestStream::is_held)) return;
+    std::fprintf(stderr, "test accelerator: %s would wait for a held stream\n", call);
+    std::abort();
+  }
+  void add_pinned(const std::byte* start, std::size_t bytes) {
+    pinned[start] = start + bytes;
+    controls.usage.pinned_bytes += bytes;
+  }
+
   Controls& controls;
+  std::list<TestStream> streams;
   std::mutex mutex;
   TestMemory memory;
   // From start to end.
   std::map<const std::byte*, const std::byte*> pinned;
 };
+
+TestStream& stream_at(StreamHandle handle) { return *reinterpret_cast<TestStream*>(handle); }
 
 template <class Job>
 void run_threads(const Job& job) {
@@ -58,23 +74,30 @@ class TestEngine final : public Engine {
 
   Status allocate(std::size_t bytes, std::byte*& memory) noexcept override {
     const Lock lock = enter();
+    machine_.check_no_stream_is_held("allocate");
     memory = machine_.memory.allocate(bytes, {.device = number_});
     return memory != nullptr ? Status::ok : refuse("out of memory", Status::out_of_memory);
   }
   Status release(std::byte* memory) noexcept override {
     const Lock lock = enter();
+    machine_.check_no_stream_is_held("release");
     machine_.memory.release(memory);
     return Status::ok;
   }
   Status pin(std::byte* memory, std::size_t bytes) noexcept override {
     const Lock lock = enter();
     if (machine_.controls.settings.refuses_pinning) return refuse("pinning is refused");
-    machine_.pinned[memory] = memory + bytes;
+    machine_.check_no_stream_is_held("pin");
+    machine_.add_pinned(memory, bytes);
     return Status::ok;
   }
   Status unpin(std::byte* memory) noexcept override {
     const Lock lock = enter();
-    return machine_.pinned.erase(memory) != 0 ? Status::ok : refuse("not pinned");
+    machine_.check_no_stream_is_held("unpin");
+    const auto range = machine_.pinned.extract(memory);
+    if (!range) return refuse("not pinned");
+    machine_.controls.usage.pinned_bytes -= range.mapped() - memory;
+    return Status::ok;
   }
 
   Status find_exportable(const std::byte* address, Allocation& allocation) noexcept override {
@@ -129,6 +152,41 @@ class TestEngine final : public Engine {
     queue_.clear();
     return done ? Status::ok : refuse("a kernel used an illegal address");
   }
+  Status load_kernels() noexcept override { return Status::ok; }
+
+  Status map(std::byte* memory, std::size_t bytes, std::byte*& mapped) noexcept override {
+    const Lock lock = enter();
+    if (machine_.controls.settings.refuses_pinning)
+      return refuse("pinning is refused", Status::out_of_memory);
+    machine_.add_pinned(memory, bytes);
+    mapped = memory;
+    return Status::ok;
+  }
+  Status is_capturing(StreamHandle /*stream*/, bool& answer) noexcept override {
+    answer = machine_.controls.settings.is_capturing;
+    return Status::ok;
+  }
+  Status copy(StreamHandle stream, std::byte* to, const std::byte* from,
+              std::size_t bytes) noexcept override {
+    return transfer_on(stream, [=, this] {
+      std::byte* target = machine_.resolve(to, bytes);
+      const std::byte* source = machine_.resolve(from, bytes);
+      const bool is_pinned = machine_.is_pinned(to, bytes) || machine_.is_pinned(from, bytes);
+      return is_pinned && target != nullptr && source != nullptr &&
+             std::memcpy(target, source, bytes) == target;
+    });
+  }
+  Status launch(StreamHandle stream, const PackJob& job) noexcept override {
+    return transfer_on(stream, [this, job] { return run(job); });
+  }
+  Status write_word(StreamHandle stream, std::byte* word, std::uint32_t value) noexcept override {
+    stream_at(stream).add([=] { std::atomic_ref(*reinterpret_cast<std::uint32_t*>(word)) = value; });
+    return Status::ok;
+  }
+  Status await_word(StreamHandle stream, std::byte* word, std::uint32_t value) noexcept override {
+    stream_at(stream).await_word(word, value);
+    return Status::ok;
+  }
 
  private:
   Lock enter() const {
@@ -139,6 +197,15 @@ class TestEngine final : public Engine {
   Status refuse(const char* reason, Status status = Status::failed) {
     failure_ = reason;
     return status;
+  }
+
+  Status transfer_on(StreamHandle stream, const std::function<bool()>& transfer) {
+    stream_at(stream).add([this, transfer] {
+      const Lock lock = enter();
+      ++counters_.stream_transfers;
+      if (!transfer()) std::abort();
+    });
+    return Status::ok;
   }
 
   Status queue_rows(Rows rows) {
@@ -169,6 +236,7 @@ class TestEngine final : public Engine {
   // Turns a kernel's operand into its real address.
   template <class Byte>
   bool translate(Byte*& address, std::size_t bytes) const {
+    if (machine_.is_pinned(address, bytes)) return true;
     const TestMemory::Block* block = machine_.memory.find(address);
     if (block == nullptr || block->placement.device != number_) return false;
     address = machine_.memory.resolve(address, bytes);
@@ -243,7 +311,30 @@ class TestDriver final : public Driver, public Controls {
             {"Test GPU", "0000:02:00.0", false, {false, true}}};
     return Status::ok;
   }
+  const char* stream_type() const noexcept override { return "cudaStream_t"; }
+  Status find_owner(StreamHandle stream, Engine*& engine) noexcept override {
+    const Lock lock(machine_.mutex);
+    engine = &engines_[engines_.size() - device_count];
+    const auto is_it = [&](const TestStream& known) {
+      return &known == reinterpret_cast<TestStream*>(stream);
+    };
+    return std::ranges::any_of(machine_.streams, is_it) ? Status::ok : Status::failed;
+  }
   const char* failure() const noexcept override { return "nothing is allocated there"; }
+
+  void* create_stream() override {
+    const Lock lock(machine_.mutex);
+    return &machine_.streams.emplace_back();
+  }
+  void destroy_stream(void* stream) override {
+    synchronize(stream);
+    const Lock lock(machine_.mutex);
+    machine_.streams.remove_if([&](const TestStream& known) { return &known == stream; });
+  }
+  void enqueue(void* stream, void (*work)(void*), void* argument) override {
+    static_cast<TestStream*>(stream)->add([=] { work(argument); });
+  }
+  void synchronize(void* stream) override { static_cast<TestStream*>(stream)->synchronize(); }
 
   void* allocate(std::size_t bytes, Placement placement) override {
     const Lock lock(machine_.mutex);
@@ -262,6 +353,7 @@ class TestDriver final : public Driver, public Controls {
     const Lock lock(machine_.mutex);
     machine_.memory.release_all();
     machine_.pinned.clear();
+    usage.pinned_bytes = 0;
     for (TestEngine& engine : engines_) engine.destroy();
     make_engines();
   }

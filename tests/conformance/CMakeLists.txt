@@ -118,6 +118,19 @@ endforeach()
 skua_add_job(p2p.device_fragments p2p RANKS 2 LABELS device
   ENVIRONMENT SKUA_TEST_MEMORY=test SKUA_DEVICE_IPC=0 SKUA_DEVICE_HOST_POOL=0)
 
+# Streams need a device.
+skua_add_conformance_program(stream standard mpich)
+function(add_stream_job name)
+  skua_add_job(stream.${name} stream LABELS device ${ARGN})
+endfunction()
+add_stream_job(np1 RANKS 1 ENVIRONMENT SKUA_TEST_MEMORY=test)
+add_stream_job(np2 RANKS 2 ENVIRONMENT SKUA_TEST_MEMORY=test)
+add_stream_job(mpich RANKS 3 ABI mpich ENVIRONMENT SKUA_TEST_MEMORY=test)
+add_stream_job(mixed ${skua_run_mixed})
+add_stream_job(threaded ${skua_run_threaded} ENVIRONMENT SKUA_TEST_MEMORY=test-managed)
+add_stream_job(in_place RANKS 3 ENVIRONMENT SKUA_TEST_MEMORY=test SKUA_DEVICE_STREAM_STAGE_LIMIT=0
+  SKUA_DEVICE_TIME_SLICED=0 SKUA_DEVICE_IPC_IDLE_MS=0 ARGUMENTS --gtest_filter=-*NeedsNothingOfTheGpu)
+
 add_test(NAME conformance.coverage COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_coverage.py)
 set_tests_properties(conformance.coverage PROPERTIES
   ENVIRONMENT "TEST_BUILD_DIR=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/mpi/bindings" TIMEOUT 120)

@@ -134,13 +134,129 @@ TEST_F(DevicePath, AllocateSendFreeRoundsLeaveDeviceMemoryFlat) {
   separate_gpus();
   check_ring(size);
   const std::size_t allocated = controls().usage.allocated_bytes;
-  for (int round = 1; round < 200; ++round) {
-    check_ring(size, round);
-    ASSERT_EQ(host_traffic(), 0);
-    ASSERT_LT(controls().usage.imported_bytes, 2 * size);
+  for (int round = 1; round < (world_size() == 2 ? 10000 : 200); ++round) {
+    void* outgoing = controls().allocate(size, {});
+    void* incoming = controls().allocate(size, {});
+    controls().copy(outgoing, &round, sizeof round);
+    shift(outgoing, incoming, size);
+    int received = 0;
+    controls().copy(&received, incoming, sizeof received);
+    controls().release(incoming);
+    controls().release(outgoing);
+    ASSERT_EQ(received, round);
+    ASSERT_LT(controls().usage.imported_bytes, 3 * size);
   }
+  EXPECT_EQ(host_traffic(), 0);
   EXPECT_EQ(controls().usage.allocated_bytes, allocated);
 }
+
+// Windows of small messages, each from and into its own place in one allocation.
+class DeviceWindow : public DevicePath {
+ protected:
+  static constexpr int size = 24;
+
+  explicit DeviceWindow(int messages = 50)
+      : messages_(messages),
+        outgoing_(random_bytes(messages * size, world_rank())),
+        incoming_(outgoing_.size()) {}
+
+  MPI_Request start_send(int message) const {
+    return ask(MPI_Isend, outgoing_.data() + message * size, size, MPI_BYTE, next_rank(), 0, MPI_COMM_WORLD);
+  }
+  // All have one tag, so the order alone decides which goes where.
+  void receive_all() const {
+    MPI_Barrier(MPI_COMM_WORLD);
+    let_mappings_go();
+    counters() = {};
+    Requests receives;
+    for (int message = 0; message < messages_; ++message) {
+      receives.push_back(ask(MPI_Irecv, incoming_.data() + message * size, size, MPI_BYTE, previous_rank(), 0,
+                             MPI_COMM_WORLD));
+    }
+    wait_for(receives);
+    EXPECT_TRUE(incoming_.holds(random_bytes(incoming_.size(), previous_rank())));
+  }
+  // Returns the counters of the sends, and leaves those of the receives.
+  test_device::Counters exchange() const {
+    counters() = {};
+    Requests sends;
+    for (int message = 0; message < messages_; ++message) sends.push_back(start_send(message));
+    wait_for(sends);
+    const test_device::Counters sending = counters();
+    receive_all();
+    return sending;
+  }
+
+  int messages_;
+  Memory outgoing_;
+  Memory incoming_;
+};
+
+TEST_F(DeviceWindow, CopiesShareAWaitAndNeedNoTurnOnASharedGpu) {
+  const test_device::Counters sending = exchange();
+  EXPECT_EQ(sending.waits, 2);
+  EXPECT_EQ(counters().waits, 1);
+  EXPECT_EQ(sending.pack_kernels + counters().pack_kernels, 0);
+}
+
+TEST_F(DeviceWindow, OneKernelMovesAllUnderMps) {
+  controls().settings.is_time_sliced = false;
+  const test_device::Counters sending = exchange();
+  EXPECT_EQ(sending.pack_kernels, 1);
+  EXPECT_EQ(counters().pack_kernels, 1);
+  EXPECT_EQ(counters().plain_copies, 2);
+}
+
+TEST_F(DeviceWindow, ALoneMessageLeavesAtOnce) {
+  MPI_Request send = start_send(0);
+  EXPECT_EQ(counters().bytes_to_host, size);
+  MPI_Recv(incoming_.data(), size, MPI_BYTE, previous_rank(), 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  wait_for(send);
+}
+
+TEST_F(DeviceWindow, HostAndBlockingSendsDoNotOvertake) {
+  const Bytes on_host = outgoing_.read();
+  const Words choices = random_words(messages_, world_rank());
+  Requests sends;
+  for (int message = 0; message < messages_; ++message) {
+    const std::uint8_t* from = choices[message] % 8 == 0 ? on_host.data() : outgoing_.data();
+    if (choices[message] % 8 < 2) {
+      MPI_Send(from + message * size, size, MPI_BYTE, next_rank(), 0, MPI_COMM_WORLD);
+    } else {
+      sends.push_back(start_send(message));
+    }
+  }
+  wait_for(sends);
+  receive_all();
+}
+
+TEST_F(DeviceWindow, PersistentSendsTakeFreshData) {
+  Requests sends;
+  for (int message = 0; message < messages_; ++message) {
+    sends.push_back(ask(MPI_Send_init, outgoing_.data() + message * size, size, MPI_BYTE, next_rank(), 0,
+                        MPI_COMM_WORLD));
+  }
+  outgoing_.write(Bytes(outgoing_.size()));
+  MPI_Startall(messages_, sends.data());
+  for (int message = 0; message < messages_; ++message) {
+    MPI_Recv(incoming_.data(), size, MPI_BYTE, previous_rank(), 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  }
+  wait_for(sends);
+  outgoing_.write(random_bytes(outgoing_.size(), world_rank()));
+  for (MPI_Request& send : sends) {
+    MPI_Start(&send);
+    wait_for(send);
+    MPI_Request_free(&send);
+  }
+  receive_all();
+}
+
+class LongDeviceWindow : public DeviceWindow {
+ protected:
+  LongDeviceWindow() : DeviceWindow(20000) {}
+};
+
+TEST_F(LongDeviceWindow, MoreThanTheRingsHoldArriveInOrder) { exchange(); }
 
 TEST_F(DevicePath, LargeBroadcastsAndExchangesStayOnTheDevice) {
   const int ranks = world_size();
@@ -216,6 +332,59 @@ TEST_F(DeviceReduction, ReduceAndReduceScatterRunOnTheDevice) {
   MPI_Reduce_scatter(input.data(), block.data(), counts.data(), MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
   EXPECT_TRUE(block.holds(std::vector(&expected_[start], &expected_[start] + counts[world_rank()])));
   EXPECT_EQ(host_traffic(), 0);
+}
+
+TEST_F(DeviceReduction, ScansRunOnTheDeviceInTheHostsOrder) {
+  for (const auto scan : {MPI_Scan, MPI_Exscan}) {
+    std::vector<float> on_host = values_;
+    scan(MPI_IN_PLACE, on_host.data(), count, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
+    const Memory input(values_), output(values_), both(values_);
+    scan(input.data(), output.data(), count, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
+    EXPECT_TRUE(output.holds(on_host));
+    separate_gpus();
+    scan(MPI_IN_PLACE, both.data(), count, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
+    EXPECT_TRUE(both.holds(on_host));
+  }
+  EXPECT_EQ(host_traffic(), 0);
+}
+
+TEST_F(DeviceReduction, ReduceScatterInPlaceRunsOnTheDevice) {
+  separate_gpus();
+  const int share = count / world_size();
+  const Memory buffer(values_);
+  MPI_Reduce_scatter_block(MPI_IN_PLACE, buffer.data(), share, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
+  std::copy_n(expected_.begin() + world_rank() * share, share, values_.begin());
+  EXPECT_TRUE(buffer.holds(values_));
+  EXPECT_EQ(host_traffic(), 0);
+}
+
+TEST_F(DeviceReduction, StridedAndUnexportableBuffersHaveScratchStandIn) {
+  Memory strided(count * sizeof(float), {sizeof(float), 2 * sizeof(float)});
+  strided.write(values_);
+  const Type type = committed(ask(MPI_Type_vector, count, 1, 2, MPI_FLOAT));
+  MPI_Allreduce(MPI_IN_PLACE, strided.data(), 1, type, MPI_SUM, MPI_COMM_WORLD);
+  EXPECT_TRUE(strided.holds(expected_));
+
+  const std::size_t allocated = controls().usage.allocated_bytes;
+  void* managed = controls().allocate(strided.size(), {.exportable = false});
+  controls().copy(managed, values_.data(), strided.size());
+  MPI_Allreduce(MPI_IN_PLACE, managed, count, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
+  controls().copy(values_.data(), managed, strided.size());
+  controls().release(managed);
+  EXPECT_TRUE(same(values_, expected_));
+  EXPECT_EQ(host_traffic(), 0);
+  EXPECT_EQ(controls().usage.allocated_bytes, allocated);
+}
+
+TEST_F(DeviceReduction, AFullDeviceSendsAllThroughTheHost) {
+  constexpr int many = 2 * MiB;
+  Memory strided(many * sizeof(int), {KiB, 2 * KiB});
+  strided.write(Ints(many, 1));
+  const Type type = committed(ask(MPI_Type_vector, many / 256, 256, 512, MPI_INT));
+  if (world_rank() == 1) controls().settings.memory_limit = controls().usage.allocated_bytes;
+  MPI_Allreduce(MPI_IN_PLACE, strided.data(), 1, type, MPI_SUM, MPI_COMM_WORLD);
+  EXPECT_EQ(on_all_ranks(counters().reduce_kernels), 0);
+  EXPECT_TRUE(strided.holds(Ints(many, world_size())));
 }
 
 TEST_F(DeviceReduction, OneFailedImportSendsAllThroughTheHost) {

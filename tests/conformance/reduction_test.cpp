@@ -161,6 +161,20 @@ TEST(Predefined, FloatingAndComplex) {
   check_floating<long double>({MPI_LONG_DOUBLE}, {MPI_C_LONG_DOUBLE_COMPLEX});
 }
 
+// In both formats 2 is 0x4000, and adding `step` to the bits of a power of two doubles it.
+void check_half_precision(MPI_Datatype type, std::uint16_t step) {
+  for (const int length : {3, 200'001}) {
+    const Memory values(std::vector<std::uint16_t>(length, 0x4000));
+    MPI_Allreduce(MPI_IN_PLACE, values.data(), length, type, MPI_PROD, MPI_COMM_WORLD);
+    EXPECT_TRUE(values.holds(std::vector<std::uint16_t>(length, 0x4000 + (world_size() - 1) * step)));
+  }
+}
+
+TEST(Predefined, HalfPrecisionExtensions) {
+  check_half_precision(MPIX_C_FLOAT16, 1 << 10);
+  check_half_precision(MPIX_BFLOAT16, 1 << 7);
+}
+
 TEST(Predefined, BooleansAndBytes) {
   const auto truth = [](std::uint32_t word) { return std::uint8_t{word % 4 != 0}; };
   for (const MPI_Datatype type : {MPI_C_BOOL, MPI_CXX_BOOL}) {

@@ -218,6 +218,26 @@ TEST(TypeMap, PackedAndUnpacked) {
   }
 }
 
+TEST(TypeMap, PackedAsExternal32) {
+  constexpr int count = 3000;
+  const Words words = random_words(count, 1);
+  Words big_endian;
+  for (const std::uint32_t word : words) big_endian.push_back(htobe32(word));
+  const Type type = committed(ask(MPI_Type_vector, count, 1, 3, MPI_UINT32_T));
+  Memory strided(count * sizeof(std::uint32_t), {4, 12});
+  strided.write(words);
+  const Memory packed(strided.size());
+  const auto size = static_cast<MPI_Aint>(packed.size());
+
+  MPI_Aint position = 0;
+  MPI_Pack_external("external32", strided.data(), 1, type, packed.data(), size, &position);
+  EXPECT_TRUE(packed.holds(big_endian));
+  strided.write(Words{});
+  position = 0;
+  MPI_Unpack_external("external32", packed.data(), size, &position, strided.data(), 1, type);
+  EXPECT_TRUE(strided.holds(words));
+}
+
 TEST(TypeMap, Broadcast) {
   for (int round = 0; round < 50; ++round) {
     Array array(round + 70'000, bytes_in_round(round));

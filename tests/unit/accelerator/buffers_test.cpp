@@ -182,7 +182,7 @@ TEST_F(DeviceBuffers, EveryPredefinedReductionHasTheBitsOfTheHost) {
         reduce_local(in.host.slice(first, 70), inout.host.slice(first, 70), Op::predefined(kind));
         reduce_local(in.device.slice(first, 70), inout.device.slice(first, 70), Op::predefined(kind));
         EXPECT_TRUE(inout.agree());
-        EXPECT_EQ(counters().reduce_kernels, type.is_dense() ? 1 : 0);
+        EXPECT_EQ(counters().reduce_kernels, 1);
       }
     }
   }
