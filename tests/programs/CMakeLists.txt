@@ -32,4 +32,6 @@ endforeach()
 if(TARGET halo_cuda)
   # Without a GPU this one runs on the host.
   add_program_test(halo_cuda 4 halo_cuda)
+  add_program_test(stream_solver 2 stream_solver)
+  set_tests_properties(programs.stream_solver PROPERTIES SKIP_RETURN_CODE 77)
 endif()
