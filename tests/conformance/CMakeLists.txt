@@ -40,7 +40,9 @@ function(add_actor abi library)
   add_dependencies(dynamic_${abi} actor_${abi})
 endfunction()
 add_actor(standard mpi_abi)
-add_actor(mpich mpi_mpich)
+if(SKUA_MPICH_ABI)
+  add_actor(mpich mpi_mpich)
+endif()
 
 # The tests of these two programs each need a fresh job.
 skua_add_conformance_program(scale standard)
