@@ -18,3 +18,11 @@ add_subdirectory(conformance)
 add_subdirectory(commands)
 add_subdirectory(programs)
 add_subdirectory(scripts)
+
+# What scripts/gpu-check needs beside the suites. Make would build a list of targets one after the other.
+add_custom_target(gpu_check_programs)
+foreach(target mpirun skua-info skua-bench mpi_mpich halo halo_cuda stream_solver accelerator_cuda accelerator_test)
+  if(TARGET ${target})
+    add_dependencies(gpu_check_programs ${target})
+  endif()
+endforeach()

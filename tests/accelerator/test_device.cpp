@@ -174,6 +174,14 @@ void download(Memory kind, void* to_host, const void* from, std::size_t bytes) {
   copy(kind, to_host, from, bytes);
 }
 
+std::size_t used_bytes() {
+  if (is_simulated()) return controls().usage.allocated_bytes + controls().usage.imported_bytes;
+  std::size_t available = 0;
+  std::size_t total = 0;
+  run_on_gpu("cuMemGetInfo_v2", &available, &total);
+  return total - available;
+}
+
 Stream::Stream() {
   constexpr unsigned non_blocking = 1;
   if (is_simulated()) {

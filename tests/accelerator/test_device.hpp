@@ -30,6 +30,9 @@ void download(Memory kind, void* to_host, const void* from, std::size_t bytes);
 // Whether SKUA_TEST_MEMORY names one of the test accelerator's kinds.
 bool is_simulated();
 
+// The device memory in use: by this process on the test accelerator, and by all of them on a GPU.
+std::size_t used_bytes();
+
 // A stream of the test accelerator if is_simulated(), and else of the GPU.
 class Stream {
  public:

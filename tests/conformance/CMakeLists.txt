@@ -120,6 +120,9 @@ endforeach()
 skua_add_job(p2p.device_fragments p2p RANKS 2 LABELS device
   ENVIRONMENT SKUA_TEST_MEMORY=test SKUA_DEVICE_IPC=0 SKUA_DEVICE_HOST_POOL=0)
 
+skua_add_conformance_program(device_memory standard)
+skua_add_job(device_memory.np2 device_memory ${skua_run_device} LABELS device)
+
 # Streams need a device.
 skua_add_conformance_program(stream standard mpich)
 function(add_stream_job name)

@@ -20,6 +20,7 @@ target_compile_options(conformance_memory PRIVATE -O2)
 target_link_libraries(conformance_memory PUBLIC skua_test_device GTest::gtest)
 
 add_custom_target(conformance)
+add_custom_target(device_suites)
 
 function(skua_add_conformance_harness abi library)
   if(NOT TARGET ${library})
@@ -51,6 +52,9 @@ function(skua_add_job name chapter)
   endif()
   if(NOT TARGET conformance_harness_${arg_ABI})
     return()
+  endif()
+  if(device IN_LIST arg_LABELS)
+    add_dependencies(device_suites ${chapter}_${arg_ABI})
   endif()
   add_test(NAME conformance.${name} COMMAND ${arg_WRAPPER}
     $<TARGET_FILE:mpirun> -n ${arg_RANKS} $<TARGET_FILE:${chapter}_${arg_ABI}> ${arg_ARGUMENTS})

@@ -23,7 +23,7 @@ std::string bound(const std::string& options, const VisibleGpus& gpus) {
   bind_gpus(plan, request.gpu_binding, gpus, Topology::with_devices(TWO_SOCKETS));
   std::string text;
   for (const RankPlan& rank : plan.ranks) {
-    for (const auto& [name, value] : rank.environment) text += (text.empty() ? name + " " : " ") + value;
+    for (const auto& [name, value] : rank.environment) text += concat(text.empty() ? name : "", ' ', value);
   }
   return text;
 }
