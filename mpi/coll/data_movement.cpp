@@ -9,7 +9,9 @@ namespace skua::coll {
 namespace {
 
 // A board copies a block once for all its readers. With one reader, a message does as well or better.
-node::BoardSlot* board_slot_for_readers(const Call& call) { return call.size == 2 ? nullptr : call.board_slot; }
+node::BoardSlot* board_slot_for_readers(const Call& call) {
+  return call.size == 2 ? nullptr : call.board_slot;
+}
 
 Task run_barrier(const Call& call) {
   node::Turn turn(call.board_slot);

@@ -22,7 +22,8 @@ std::vector<ProcessId> filter(const Group& group, const Group& other, bool in_ot
 
 }  // namespace
 
-Group::Group(std::vector<ProcessId> members, HandleIndex session) : members_(std::move(members)), session_(session), guests_(transport::guests_among(members_)) {
+Group::Group(std::vector<ProcessId> members, HandleIndex session)
+    : members_(std::move(members)), session_(session), guests_(transport::guests_among(members_)) {
   const auto is_gap = [](ProcessId left, ProcessId right) { return right != left + 1; };
   if (std::adjacent_find(members_.begin(), members_.end(), is_gap) == members_.end()) return;
   slots_.assign(std::bit_ceil(2 * members_.size()), undefined);

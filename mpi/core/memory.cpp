@@ -16,8 +16,10 @@ void* allocate_memory(std::size_t bytes, std::size_t alignment) {
   if (!std::has_single_bit(alignment))
     fail(ErrorClass::arg, "the alignment ", alignment, " is not a power of 2");
   if (bytes >= worth_sharing) {
- return transport::shm::heap().allocate(bytes, transport::shm::SharedFile::Backing::on_first_touch, alignment).data;
-}
+    return transport::shm::heap()
+        .allocate(bytes, transport::shm::SharedFile::Backing::on_first_touch, alignment)
+        .data;
+  }
 
   void* memory = nullptr;
   if (posix_memalign(&memory, std::max(alignment, cache_line), std::max<std::size_t>(bytes, 1)) != 0) {

@@ -32,7 +32,8 @@ class Schedule {
     if (!deferred_) deferred_ = std::make_unique<Error>(error);
   }
   void throw_deferred() {
-    if (deferred_) [[unlikely]] throw Error(*std::exchange(deferred_, nullptr));
+    if (deferred_) [[unlikely]]
+      throw Error(*std::exchange(deferred_, nullptr));
   }
 
   // Resumes the parked task if its condition has come true.

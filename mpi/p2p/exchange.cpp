@@ -49,10 +49,7 @@ Task exchange(Schedule& schedule, Port& port, const Exchange& what, Status& stat
 class ExchangeRequest final : public TaskRequest {
  public:
   ExchangeRequest(Port& port, const Exchange& what)
-      : TaskRequest(port.lane()),
-        schedule_(port.lane(), false),
-        port_(port),
-        what_(what) {}
+      : TaskRequest(port.lane()), schedule_(port.lane(), false), port_(port), what_(what) {}
 
  private:
   Schedule& schedule() override { return schedule_; }

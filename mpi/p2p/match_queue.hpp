@@ -49,26 +49,30 @@ class MatchQueue {
     entry.sequence = next_sequence_++;
     entries_.push_back(entry);
     ++size_;
-    if (index_) [[unlikely]] add_to_index(entry);
+    if (index_) [[unlikely]]
+      add_to_index(entry);
   }
 
   void erase(Entry& entry) {
     entries_.erase(entry);
     --size_;
-    if (index_) [[unlikely]] remove_from_index(entry);
+    if (index_) [[unlikely]]
+      remove_from_index(entry);
   }
 
   // In a queue of receives: the oldest that accepts the message.
   Entry* find_receive(const Selector& message) {
     Entry* oldest = first();
-    if (oldest == nullptr || oldest->selector.accepts(message)) [[likely]] return oldest;
+    if (oldest == nullptr || oldest->selector.accepts(message)) [[likely]]
+      return oldest;
     return search_receives(message);
   }
 
   // In a queue of messages: the oldest that the receive accepts.
   Entry* find_message(const Selector& receive) {
     Entry* oldest = first();
-    if (oldest == nullptr || receive.accepts(oldest->selector)) [[likely]] return oldest;
+    if (oldest == nullptr || receive.accepts(oldest->selector)) [[likely]]
+      return oldest;
     return search_messages(receive);
   }
 
@@ -134,7 +138,8 @@ class MatchQueue {
 
   [[gnu::noinline]] void add_to_index(Entry& entry) {
     index_->has_wildcards |= entry.selector.shape() != 0;
-    for_each_key(entry, [&](const auto& key) { index_->entries.emplace_hint(index_->entries.end(), key, &entry); });
+    for_each_key(entry,
+                 [&](const auto& key) { index_->entries.emplace_hint(index_->entries.end(), key, &entry); });
   }
 
   [[gnu::noinline]] void remove_from_index(const Entry& entry) {

@@ -48,11 +48,17 @@ MatchedMessage& MatchedMessage::no_process() {
 
 Status probe(int source, int tag, Communicator& comm) { return *peek({source, tag}, comm, true); }
 
-std::optional<Status> iprobe(int source, int tag, Communicator& comm) { return peek({source, tag}, comm, false); }
+std::optional<Status> iprobe(int source, int tag, Communicator& comm) {
+  return peek({source, tag}, comm, false);
+}
 
-Ref<MatchedMessage> mprobe(int source, int tag, Communicator& comm) { return claim({source, tag}, comm, true); }
+Ref<MatchedMessage> mprobe(int source, int tag, Communicator& comm) {
+  return claim({source, tag}, comm, true);
+}
 
-Ref<MatchedMessage> improbe(int source, int tag, Communicator& comm) { return claim({source, tag}, comm, false); }
+Ref<MatchedMessage> improbe(int source, int tag, Communicator& comm) {
+  return claim({source, tag}, comm, false);
+}
 
 Request& imreceive(const Buffer& buffer, MatchedMessage& message) {
   if (message.is_predefined()) return FinishedRequest::received_from_nobody();

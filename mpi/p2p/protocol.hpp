@@ -67,7 +67,8 @@ void pack_to_shared(const Buffer& from, std::size_t offset, std::span<std::byte>
 
 // pack() and unpack() for memory that another process shares, with the usual case inline.
 inline void pack_payload(const Buffer& from, std::size_t offset, std::span<std::byte> out) {
-  if (from.is_plain()) [[likely]] return copy_to_shared(out.data(), Buffer::displace(from.data(), offset), out.size());
+  if (from.is_plain()) [[likely]]
+    return copy_to_shared(out.data(), Buffer::displace(from.data(), offset), out.size());
   pack_to_shared(from, offset, out);
 }
 inline void unpack_payload(const Buffer& to, std::size_t offset, std::span<const std::byte> in) {

@@ -20,7 +20,10 @@ class Transfer : public Request {
  protected:
   // Field by field, because wide loads of what has just been stored narrowly stall.
   Transfer(Lane& lane, Port& port, const Buffer& buffer)
-      : Request(lane), port(port), buffer{buffer.address, buffer.count, buffer.type, buffer.device}, type_(buffer.type) {}
+      : Request(lane),
+        port(port),
+        buffer{buffer.address, buffer.count, buffer.type, buffer.device},
+        type_(buffer.type) {}
 
  private:
   Ref<const Datatype> type_;

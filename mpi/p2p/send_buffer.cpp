@@ -155,7 +155,8 @@ void send_buffered(const Buffer& buffer, int destination, int tag, Communicator&
 
   Scratch copy(bytes);
   pack(buffer, 0, copy.span());
-  auto& send = Request::create<BufferedSend>(comm.lane(), port, std::move(copy), destination, tag, std::move(account));
+  auto& send =
+      Request::create<BufferedSend>(comm.lane(), port, std::move(copy), destination, tag, std::move(account));
   port.engine().submit(send);
   send.publish(&comm).abandon();
 }

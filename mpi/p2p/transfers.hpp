@@ -13,7 +13,8 @@ class Transfers {
   Transfers(const Transfers&) = delete;
   Transfers& operator=(const Transfers&) = delete;
   ~Transfers() {
-    if (pending_ != nullptr) [[unlikely]] give_up();
+    if (pending_ != nullptr) [[unlikely]]
+      give_up();
   }
 
   // `is_all` says that the step has no other work for this rank.

@@ -17,7 +17,10 @@ std::span<const Category> categories() {
       {"coll", "Collective operations.", {"coll_"}, Scope::all_equal},
       {"rma", "One-sided communication.", {"rma_"}, Scope::all_equal},
       {"io", "Files.", {"io_"}, Scope::all_equal},
-      {"device", "Buffers in GPU memory.", {"device_", "accelerator", "memory_alloc_kinds"}, Scope::all_equal},
+      {"device",
+       "Buffers in GPU memory.",
+       {"device_", "accelerator", "memory_alloc_kinds"},
+       Scope::all_equal},
       {"launcher", "mpirun, which has read these before any rank starts.", {"launcher_"}, Scope::read_only}};
   return all;
 }

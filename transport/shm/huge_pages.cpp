@@ -46,7 +46,8 @@ Policy read_policy() {
 bool is_mostly_resident(void* start) {
   std::array<unsigned char, huge_page / page> pages{};
   if (mincore(start, huge_page, pages.data()) != 0) return false;
-  const std::size_t absent = std::count_if(pages.begin(), pages.end(), [](unsigned char state) { return (state & 1) == 0; });
+  const std::size_t absent =
+      std::count_if(pages.begin(), pages.end(), [](unsigned char state) { return (state & 1) == 0; });
   return absent <= pages.size() / 8;
 }
 

@@ -20,7 +20,8 @@ class alignas(cache_line) Alarm {
   void sleep(std::uint32_t armed_word);
 
   void wake() {
-    if ((word_.load(std::memory_order_relaxed) & armed) != 0) [[unlikely]] wake_sleepers();
+    if ((word_.load(std::memory_order_relaxed) & armed) != 0) [[unlikely]]
+      wake_sleepers();
   }
 
  private:

@@ -17,13 +17,14 @@ namespace skua::transport::shm {
 namespace {
 
 std::uint64_t inode_of(int descriptor) {
-  struct stat status {};
+  struct stat status{};
   return fstat(descriptor, &status) == 0 ? status.st_ino : 0;
 }
 
 // Private memory to map over. Unlike shared memory it can be aligned, and the kernel refuses absurd sizes.
 Mapping claim_addresses(std::size_t bytes, std::size_t alignment) {
-  void* claimed = mmap(nullptr, bytes + alignment, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  void* claimed =
+      mmap(nullptr, bytes + alignment, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (claimed == MAP_FAILED) fail(ErrorClass::no_mem, "cannot allocate ", bytes, " bytes");
   auto* start = static_cast<std::byte*>(claimed);
   const auto number = reinterpret_cast<std::uintptr_t>(start);
@@ -50,7 +51,7 @@ std::string path_of(const SegmentAddress& address) {
 
 // The files of a zombie belong to root, and so do those of a process that has made itself undumpable.
 bool SegmentAddress::is_offered() const {
-  struct stat status {};
+  struct stat status{};
   if (stat(path_of(*this).c_str(), &status) == 0) return status.st_ino == inode;
   if (errno != EACCES) return errno != ENOENT && errno != ESRCH;
   long pages = 0;
@@ -61,11 +62,11 @@ bool SegmentAddress::is_offered() const {
 Mapping::Mapping(const SegmentAddress& address) : bytes_(address.bytes) {
   const std::string path = path_of(address);
   // The path is looked at before it is opened, because in another PID namespace it names something else.
-  struct stat status {};
+  struct stat status{};
   const bool is_other_file = stat(path.c_str(), &status) == 0 && status.st_ino != address.inode;
   if (is_other_file) {
-    fail(ErrorClass::other, "process ", address.pid, " does not hold the shared memory it offered; the ranks of ",
-         "a node must share a PID namespace");
+    fail(ErrorClass::other, "process ", address.pid,
+         " does not hold the shared memory it offered; the ranks of ", "a node must share a PID namespace");
   }
   const int descriptor = ::open(path.c_str(), O_RDWR | O_CLOEXEC);
   if (descriptor < 0) fail_system(concat("cannot open the shared memory of process ", address.pid));
@@ -98,9 +99,10 @@ Segment SharedFile::append(std::size_t bytes, Backing backing, std::size_t align
 
   const std::uint64_t end = address.offset + address.bytes;
   check_file_size_limit(end);
-  const bool grown = backing == Backing::reserved
-                         ? TEMP_FAILURE_RETRY(fallocate(address.descriptor, 0, address.offset, address.bytes)) == 0
-                         : ftruncate(address.descriptor, end) == 0;
+  const bool grown =
+      backing == Backing::reserved
+          ? TEMP_FAILURE_RETRY(fallocate(address.descriptor, 0, address.offset, address.bytes)) == 0
+          : ftruncate(address.descriptor, end) == 0;
   if (!grown || mmap(mapping.data(), address.bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
                      address.descriptor, address.offset) == MAP_FAILED) {
     fail_system(concat("cannot allocate ", bytes, " bytes of shared memory"));

@@ -13,15 +13,18 @@ namespace {
 // number of ranks.
 class ShmTransport final : public Transport {
  public:
-  explicit ShmTransport(int lane) : lane_(lane), doorbell_(this_process().neighbour().mailbox().doorbell(lane)) {}
+  explicit ShmTransport(int lane)
+      : lane_(lane), doorbell_(this_process().neighbour().mailbox().doorbell(lane)) {}
 
   std::unique_ptr<Endpoint> connect(ProcessId id) override {
     return std::make_unique<ShmEndpoint>(process(id), lane_, shuttles_with(id));
   }
 
   bool poll(Receiver& receiver) override {
-    if (doorbell_.has_rung()) [[unlikely]] doorbell_.answer([&](int slot) { answer(slot); });
-    if (by_slot_.size() > watch_limit) [[unlikely]] patrol();
+    if (doorbell_.has_rung()) [[unlikely]]
+      doorbell_.answer([&](int slot) { answer(slot); });
+    if (by_slot_.size() > watch_limit) [[unlikely]]
+      patrol();
     bool moved = false;
     for (Inbound* channel : watched_) moved |= channel->drain(receiver);
     return moved;
@@ -41,9 +44,7 @@ class ShmTransport final : public Transport {
  private:
   static constexpr std::size_t watch_limit = 16;
 
-  [[gnu::noinline]] void answer(int slot) try {
-    watch(channel_in(slot));
-  } catch (const Error&) {
+  [[gnu::noinline]] void answer(int slot) try { watch(channel_in(slot)); } catch (const Error&) {
     // A sender waits until its channel is mapped. This one was killed, which is not for us to report.
     if (doorbell_.channel(slot).is_offered()) throw;
     doorbell_.vacate(slot);

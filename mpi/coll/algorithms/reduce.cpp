@@ -117,8 +117,10 @@ Task direct_reduce_scatter(const Call& call, const Reduction& reduction,
   const Blocks send(std::move(shares));
   const Blocks receive(Buffer::of_bytes(incoming.data(), own.bytes));
   co_await direct_exchange(call, send, receive);
-  combine_in_order(reduction.reducer, {incoming.data(), static_cast<std::ptrdiff_t>(own.bytes), call.rank, reduction.in + own.offset},
-                   call.size, reduction.out, own.bytes);
+  combine_in_order(
+      reduction.reducer,
+      {incoming.data(), static_cast<std::ptrdiff_t>(own.bytes), call.rank, reduction.in + own.offset},
+      call.size, reduction.out, own.bytes);
 }
 
 // After the round with distance d, `window` covers the 2d ranks up to and including this one.

@@ -42,12 +42,14 @@ class Board {
     const std::uint64_t number = ++planned_;
     const std::uint64_t cell_reuses = std::max(number, cell_count) - cell_count;
     if (bytes <= sizeof(Cell::payload)) {
-      return {number, cell_reuses, cell_offset(number) + offsetof(Cell, payload), swapped_in(number / cell_count)};
+      return {number, cell_reuses, cell_offset(number) + offsetof(Cell, payload),
+              swapped_in(number / cell_count)};
     }
     const std::size_t lap = buffers_planned_ / buffer_count;
     const std::size_t buffer = buffers_planned_++ % buffer_count;
     const std::uint64_t buffer_reuses = std::exchange(buffer_last_used_[buffer], number);
-    return {number, std::max(cell_reuses, buffer_reuses), buffers_offset + buffer * step_limit_, swapped_in(lap)};
+    return {number, std::max(cell_reuses, buffer_reuses), buffers_offset + buffer * step_limit_,
+            swapped_in(lap)};
   }
 
   bool can_write(const Step& step) {

@@ -86,7 +86,7 @@ Task reduce_slices(const Call& call, Board& board, const Reduction& reduction,
       for (int rank = 0; rank < call.size; ++rank) {
         if (rank == call.rank) continue;
         copy_to_shared(board.outbox(next_operands) + rank * slices.piece(),
-                   reduction.in + slices.offset(rank, round), slices.bytes(rank, round));
+                       reduction.in + slices.offset(rank, round), slices.bytes(rank, round));
       }
       board.publish(next_operands);
     }
@@ -100,7 +100,8 @@ Task reduce_slices(const Call& call, Board& board, const Reduction& reduction,
                                        : own_piece.data();
       co_await call.until([&] { return board.others_have_published(operands); });
       const std::byte* first = board.inbox(0, operands) + call.rank * slices.piece();
-      combine_in_order(reduction.reducer, {first, board.distance(operands), call.rank, reduction.in + offset}, call.size, out, bytes);
+      combine_in_order(reduction.reducer, {first, board.distance(operands), call.rank, reduction.in + offset},
+                       call.size, out, bytes);
       if (root == no_rank) {
         board.retire(operands);
       } else {
