@@ -19,15 +19,23 @@
 namespace bench {
 namespace {
 
-constexpr std::size_t ring_lines = 64;
+constexpr std::size_t ring_lines = 256;
 
 struct alignas(64) Line {
   std::atomic<std::uint64_t> sequence;
 };
 
 struct Rings {
-  Line to_rank[2][ring_lines];
+  // The spare lines keep a load from looking, by its low address bits, like the store just before it.
+  Line to_rank[2][ring_lines + 32];
 };
+
+// Without it, a spinning load makes the result depend on how the loop happens to be aligned.
+void relax() {
+#ifdef __x86_64__
+  __builtin_ia32_pause();
+#endif
+}
 
 void require(bool succeeded, const char* call) {
   if (!succeeded) throw std::system_error(errno, std::generic_category(), call);
@@ -93,8 +101,7 @@ double two_rings(Trial& trial) {
     auto& out = rings->to_rank[1 - rank][line].sequence;
     const auto& in = rings->to_rank[rank][line].sequence;
     if (rank == 0) out.store(sequence, std::memory_order_release);
-    while (in.load(std::memory_order_acquire) != sequence) {
-    }
+    while (in.load(std::memory_order_acquire) != sequence) relax();
     if (rank == 1) out.store(sequence, std::memory_order_release);
   });
 

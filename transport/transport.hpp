@@ -65,6 +65,10 @@ class Endpoint {
   // Lets the other process copy() from this memory. If the caller `will_poll` until the copy is over, packets
   // may be faster, and then the address is 0.
   virtual RemoteMemory expose(const std::byte* memory, std::size_t bytes, bool will_poll) = 0;
+  // The same promise, made later for all that is exposed so far. The next expose() ends it.
+  virtual void promise_to_poll() = 0;
+  // Whether the other process has made that promise, and packets are then faster than copy().
+  virtual bool prefers_packets(const RemoteMemory& remote) const = 0;
   // Copies to or from the other process without packets. False if it cannot.
   virtual bool copy(Direction direction, const RemoteMemory& remote, std::span<std::byte> local) = 0;
 

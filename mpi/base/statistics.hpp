@@ -9,7 +9,6 @@
 namespace skua {
 
 enum class Statistic : std::uint8_t {
-  short_messages,
   eager_messages,
   eager_bytes,
   rendezvous_messages,

@@ -28,6 +28,7 @@ int first_complete(Requests requests) {
 }  // namespace
 
 void wait_pending(Request& request) {
+  announce_wait(&request);
   const Guard guard(request.lane().mutex);
   request.lane().wait_until([&] { return request.is_complete(); });
 }
@@ -36,12 +37,6 @@ bool test(Request& request) {
   if (!is_pending(&request)) return true;
   const Guard guard(request.lane().mutex);
   return request.lane().test([&] { return request.is_complete(); });
-}
-
-void wait_all(Requests requests) {
-  for (Request* request : requests) {
-    if (request != nullptr) wait(*request);
-  }
 }
 
 bool test_all(Requests requests) {

@@ -10,6 +10,12 @@ namespace skua {
 
 using Requests = std::span<Request* const>;
 
+// For each of several requests that the caller is about to wait for in turn.
+inline void announce_wait(Request* request) {
+  if (request != nullptr && !threads_enabled && request->is_active() && !request->is_complete())
+    request->await();
+}
+
 void wait_pending(Request& request);
 
 inline void wait(Request& request) {
@@ -18,7 +24,6 @@ inline void wait(Request& request) {
 // True if the request is complete or inactive.
 bool test(Request& request);
 
-void wait_all(Requests requests);
 bool test_all(Requests requests);
 
 // The position of the first complete request, or `undefined` if none is active.

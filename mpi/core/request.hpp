@@ -72,6 +72,8 @@ class Request {
   }
   // Begins the operation, or begins it again.
   virtual void launch() {}
+  // Says that the program will stay in MPI until this is complete. Only without threads, so with no lock.
+  virtual void await() {}
   // Tries to withdraw an operation that is not complete.
   virtual void withdraw() {}
   // The last thing that an operation does: it may destroy the request.

@@ -21,7 +21,8 @@ struct Peer {
   std::size_t packet_limit = 0;
   std::size_t eager_limit = 0;
   ProcessId id = 0;
-  Tally short_messages{Statistic::short_messages};
+  Tally eager_messages{Statistic::eager_messages};
+  Tally eager_bytes{Statistic::eager_bytes};
 
   // What waits for room in the transport.
   std::vector<std::pair<Kind, Control>> controls;
@@ -84,7 +85,8 @@ class Engine final : public Poller, private transport::Receiver {
     if (payload == nullptr) return false;
     pack_payload(buffer, 0, {payload, bytes});
     peer.endpoint->commit(static_cast<transport::PacketKind>(Kind::eager), header, bytes);
-    ++peer.short_messages;
+    ++peer.eager_messages;
+    peer.eager_bytes += bytes;
     return true;
   }
   transport::Endpoint& connect(Peer& peer);
@@ -155,8 +157,6 @@ class Engine final : public Poller, private transport::Receiver {
   std::vector<Peer*> paused_;
 
   Tally unexpected_messages_{Statistic::unexpected_messages};
-  Tally eager_messages_{Statistic::eager_messages};
-  Tally eager_bytes_{Statistic::eager_bytes};
   Tally rendezvous_messages_{Statistic::rendezvous_messages};
   Tally rendezvous_bytes_{Statistic::rendezvous_bytes};
 };

@@ -29,7 +29,8 @@ Task exchange(Schedule& schedule, Port& port, const Exchange& what, Status& stat
       pack(outgoing, 0, copy.span());
       outgoing = Buffer::of_bytes(copy.data(), copy.size());
     }
-    port.engine().submit(send.emplace(port, outgoing, what.destination, what.send_tag));
+    send.emplace(port, outgoing, what.destination, what.send_tag).is_awaited = schedule.is_blocking();
+    port.engine().submit(*send);
   }
 
   status = {.source = proc_null};

@@ -124,8 +124,9 @@ class PartitionedReceive final : public PartitionedRequest {
         record(failure);
       }
     }
-    for (std::size_t offset = piece.offset; offset < end;) {
-      const std::size_t partition = offset / division_.partition_bytes;
+    if (piece.offset == end) return;
+    std::size_t partition = piece.offset / division_.partition_bytes;
+    for (std::size_t offset = piece.offset; offset < end; ++partition) {
       const std::size_t stop = std::min(end, (partition + 1) * division_.partition_bytes);
       arrived_bytes_[partition] += stop - std::exchange(offset, stop);
     }

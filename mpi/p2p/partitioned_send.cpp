@@ -39,7 +39,7 @@ class PartitionedSend final : public PartitionedRequest {
   }
 
   void check_unready(int partition) const {
-    check_partition(partition);
+    if (partition < 0 || partition >= partitions_) check_partition(partition);
     if (peer_ == proc_null) return;
     if (!is_active()) fail(ErrorClass::request, "the request has not been started");
     if (is_ready_[partition] != 0) fail(ErrorClass::arg, "partition ", partition, " is already marked ready");
@@ -79,14 +79,14 @@ class PartitionedSend final : public PartitionedRequest {
     return advance() || has_sent;
   }
 
-  bool advance() {
+  [[gnu::noinline]] bool advance() {
     const bool moved = reap([](const Piece&) {});
     if (unready_ == 0 && is_idle()) end_round();
     return moved;
   }
 
   // A buffer with no bytes has one empty message instead.
-  void send_held() {
+  [[gnu::noinline]] void send_held() {
     if (division_.total_bytes == 0) held_.clear();
     if (!std::is_sorted(held_.begin(), held_.end())) std::sort(held_.begin(), held_.end());
     for (auto run = held_.begin(); run != held_.end();) {
@@ -125,7 +125,7 @@ Request& partitioned_send_init(const Buffer& first, int partitions, int destinat
       .publish_persistent(&comm);
 }
 
-void mark_ready(Request& request, int low, int high) {
+[[gnu::flatten]] void mark_ready(Request& request, int low, int high) {
   PartitionedSend& send = PartitionedSend::from(request);
   // An empty range is what a loop's arithmetic gives a thread that has no share.
   if (low > high + std::int64_t{1}) {

@@ -21,12 +21,22 @@ Port& Port::open_user_port(Communicator& comm) {
 }
 
 void SendRequest::launch() {
+  is_awaited = false;
   if (buffer.device != nullptr && !synchronous) [[unlikely]] {
     fetched.reset();
     return port.engine().submit_to_batch(*this);
   }
   if (!synchronous && Engine::try_send(peer, header, buffer)) return complete();
   port.engine().submit(*this);
+}
+
+void SendRequest::await() {
+  // The latest offer to a peer speaks for them all.
+  if (std::exchange(is_awaited, true) || stage != Stage::await_reply || next != nullptr) return;
+  for (const SendRequest* earlier = previous; earlier != nullptr; earlier = earlier->previous) {
+    if (!earlier->is_awaited) return;
+  }
+  peer.endpoint->promise_to_poll();
 }
 
 void SendRequest::withdraw() { port.engine().withdraw(*this); }

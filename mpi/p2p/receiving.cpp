@@ -116,7 +116,9 @@ void Engine::take_offer(Peer& peer, const Selector& selector, std::span<const st
     connect(peer);
     route = take_device_offer(peer, payload, receive);
   } else if (offer.memory.address == 0 || !receive.buffer.is_plain() ||
-             !connect(peer).copy(transport::Direction::read, offer.memory, {receive.buffer.data(), wanted})) {
+             connect(peer).prefers_packets(offer.memory) ||
+             !peer.endpoint->copy(transport::Direction::read, offer.memory,
+                                  {receive.buffer.data(), wanted})) {
     route.reset();
   }
   if (!route) return send_control(peer, Kind::clear_to_send, {offer.send, &receive, wanted});

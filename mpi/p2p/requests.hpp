@@ -38,6 +38,7 @@ class SendRequest : public Transfer, public Linked<SendRequest> {
   SendRequest(Port& port, const Buffer& buffer, int destination, int tag, bool synchronous = false);
 
   void launch() override;
+  void await() override;
   void withdraw() override;
 
   // Packs part of the data. A failure is recorded, because the receiver must still get its packets.

@@ -168,8 +168,8 @@ bool Engine::announce(SendRequest& send) {
   const bool announced = bytes <= peer.packet_limit ? put_data(send, Kind::eager, bytes)
                                                     : put(peer, Kind::eager_head, send.header, bytes);
   if (!announced) return false;
-  ++(bytes <= peer.packet_limit ? peer.short_messages : eager_messages_);
-  if (bytes > peer.packet_limit) eager_bytes_ += bytes;
+  ++peer.eager_messages;
+  peer.eager_bytes += bytes;
   send.stage = Stage::send_fragments;
   return true;
 }

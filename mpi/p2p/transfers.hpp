@@ -17,7 +17,7 @@ class Transfers {
       give_up();
   }
 
-  // `is_all` says that the step has no other work for this rank.
+  // `is_all` says that the step has no other large send for this rank.
   void send(const Buffer& buffer, int destination, bool is_all = false);
   void receive(const Buffer& buffer, int source);
 

@@ -169,8 +169,8 @@ TEST_F(Tool, EveryPerformanceVariableBehavesAsItIsDescribed) {
 }
 
 TEST_F(Tool, ACounterCountsOnlyWhileItsHandleRuns) {
-  MPI_T_pvar_handle counter = measure("p2p_short_messages", MPI_T_PVAR_CLASS_COUNTER);
-  MPI_T_pvar_handle other = measure("p2p_short_messages", MPI_T_PVAR_CLASS_COUNTER);
+  MPI_T_pvar_handle counter = measure("p2p_eager_messages", MPI_T_PVAR_CLASS_COUNTER);
+  MPI_T_pvar_handle other = measure("p2p_eager_messages", MPI_T_PVAR_CLASS_COUNTER);
   round_trip(8);
   EXPECT_EQ(read(counter), 0U);
   measure("comm_count", MPI_T_PVAR_CLASS_LEVEL);
@@ -203,7 +203,7 @@ TEST_F(Tool, MessagesAreCountedByProtocol) {
   MPI_T_pvar_start(session, MPI_T_PVAR_ALL_HANDLES);
   for (const int size : {8, 6000, 7000, MiB}) round_trip(size);
   EXPECT_EQ((std::array{read(handles[0]), read(handles[1]), read(handles[2]), read(handles[3])}),
-            (std::array<Value, 4>{2, 13000, 1, MiB}));
+            (std::array<Value, 4>{3, 13008, 1, MiB}));
 }
 
 TEST_F(Tool, ABusyCommunicatorGetsABoardUntilItIsFreed) {

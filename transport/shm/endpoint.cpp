@@ -55,7 +55,8 @@ ShmEndpoint::ShmEndpoint(Neighbour& receiver, Mailbox& mailbox, int lane, const 
     : channel_(*reinterpret_cast<Channel*>(block.data)),
       bulk_(channel_),
       shuttles_(std::move(shuttles)),
-      alarm_(mailbox.alarm),
+      mailbox_(mailbox),
+      own_mailbox_(this_process().neighbour().mailbox()),
       doorbell_(mailbox.doorbell(lane)),
       slot_(doorbell_.announce(block.address)),
       receiver_(receiver) {
@@ -100,14 +101,24 @@ void ShmEndpoint::commit(PacketKind kind, Header header, std::size_t bytes) {
   }
   if (!channel_.watched.load(std::memory_order_relaxed)) [[unlikely]]
     doorbell_.ring(slot_);
-  alarm_.wake();
+  mailbox_.alarm.wake();
 }
 
 RemoteMemory ShmEndpoint::expose(const std::byte* memory, std::size_t bytes, bool will_poll) {
+  if (own_mailbox_.streams_to.load(std::memory_order_relaxed) != 0) own_mailbox_.streams_to = 0;
   const RemoteMemory described = heap().describe(memory, bytes);
-  if (described.block_bytes != 0 || !receiver_.allows_cross_memory()) return described;
-  const bool on_huge_pages = favour_huge_pages(memory, bytes);
-  return will_poll && !on_huge_pages && ring_beats_cross_memory() ? RemoteMemory{} : described;
+  ring_suits_latest_ = described.block_bytes == 0 && receiver_.allows_cross_memory() &&
+                       !favour_huge_pages(memory, bytes) && ring_beats_cross_memory();
+  return will_poll && ring_suits_latest_ ? RemoteMemory{} : described;
+}
+
+void ShmEndpoint::promise_to_poll() {
+  if (ring_suits_latest_) own_mailbox_.streams_to.store(receiver_.pid(), std::memory_order_relaxed);
+}
+
+bool ShmEndpoint::prefers_packets(const RemoteMemory& remote) const {
+  return remote.block_bytes == 0 &&
+         mailbox_.streams_to.load(std::memory_order_relaxed) == this_process().neighbour().pid();
 }
 
 // Invitations must not fill the ring of a process that is busy elsewhere.

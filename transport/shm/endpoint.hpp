@@ -16,6 +16,8 @@ class ShmEndpoint final : public Endpoint {
   std::byte* reserve(std::size_t bytes) override;
   void commit(PacketKind kind, Header header, std::size_t bytes) override;
   RemoteMemory expose(const std::byte* memory, std::size_t bytes, bool will_poll) override;
+  void promise_to_poll() override;
+  bool prefers_packets(const RemoteMemory& remote) const override;
   bool copy(Direction direction, const RemoteMemory& remote, std::span<std::byte> local) override;
   bool is_flushed() const override;
 
@@ -33,7 +35,9 @@ class ShmEndpoint final : public Endpoint {
   std::uint32_t cells_consumed_ = 0;
   std::uint64_t bulk_consumed_ = 0;
   std::shared_ptr<Shuttles> shuttles_;
-  Alarm& alarm_;
+  Mailbox& mailbox_;
+  Mailbox& own_mailbox_;
+  bool ring_suits_latest_ = false;  // the memory that was exposed last
   Doorbell& doorbell_;
   int slot_;
   Neighbour& receiver_;

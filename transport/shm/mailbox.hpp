@@ -68,6 +68,9 @@ class alignas(cache_line) Doorbell {
 // Zeroed memory is an empty mailbox. A Doorbell for each lane follows it.
 struct Mailbox {
   Alarm alarm;
+  // The pid of the one process whose large messages the owner is waiting to stream, or 0. Any others fetch
+  // theirs, which they can do side by side.
+  alignas(cache_line) std::atomic<int> streams_to;
   // Tells an orderly end from a failure, even after the process has gone.
   std::atomic<bool> has_finalized;
 

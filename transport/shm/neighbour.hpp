@@ -28,6 +28,7 @@ class Neighbour {
  public:
   explicit Neighbour(const Contact& contact) : contact_(contact) {}
 
+  int pid() const { return contact_.mailbox.pid; }
   Mailbox& mailbox();
   bool is_alive() const;
 

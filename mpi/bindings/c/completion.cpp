@@ -77,7 +77,7 @@ void throw_failure(const RequestFailure& failure) { throw failure; }
 
 void wait_all(std::span<MPI_Request> handles, StatusesOut statuses) {
   // A bad handle is refused before any request has been ended.
-  for (MPI_Request handle : handles) listed_request(handle);
+  for (MPI_Request handle : handles) announce_wait(listed_request(handle));
   end_all(handles, statuses, Ending::finish);
 }
 

@@ -46,7 +46,8 @@ Task direct_exchange(const Call& call, const Blocks& send, const Blocks& receive
   }
   for (int distance = first; distance < call.size; ++distance) {
     const int destination = (own_place + distance) % call.size;
-    if (const Buffer block = send[destination]; block.bytes() != 0) transfers.send(block, destination);
+    if (const Buffer block = send[destination]; block.bytes() != 0)
+      transfers.send(block, destination, call.size == 2);
   }
   co_await transfers.done();
 }
