@@ -30,14 +30,20 @@ std::atomic<std::int64_t> time_before_sleep = 5 * millisecond;
 std::atomic<std::int64_t> contended_until = 0;
 std::atomic<std::int64_t> hogged_until = 0;
 std::atomic<std::int64_t> last_slow_yield = 0;
-std::atomic<std::int64_t> last_lost_slice = 0;
+std::atomic<std::int64_t> hogged_for = 0;
 
 std::int64_t nanoseconds() { return std::chrono::steady_clock::now().time_since_epoch().count(); }
 
-// One event may be an interrupt or a daemon. Two close together are a neighbour.
-void note_event(std::atomic<std::int64_t>& last, std::int64_t now, std::int64_t close,
-                std::atomic<std::int64_t>& until, std::int64_t memory) {
-  if (now - last.exchange(now) < close) until = now + memory;
+// One slow yield may be an interrupt or a daemon. Two close together are a neighbour.
+void note_slow_yield(std::int64_t now) {
+  if (now - last_slow_yield.exchange(now) < 200 * microsecond) contended_until = now + 2 * millisecond;
+}
+
+// Finding out that the hog is still there costs another time slice, so the longer it stays, the later we ask.
+void note_lost_slice(std::int64_t now) {
+  const bool is_same_hog = now - hogged_until < 10 * millisecond;
+  hogged_for = is_same_hog ? std::min(3 * hogged_for, 100 * millisecond) : 200 * microsecond;
+  hogged_until = now + hogged_for;
 }
 
 }  // namespace
@@ -74,9 +80,9 @@ void Backoff::yield(std::int64_t now) {
   sched_yield();
   const std::int64_t after = nanoseconds();
   if (after - now > lost_time_slice) {
-    note_event(last_lost_slice, after, 10 * millisecond, hogged_until, 20 * millisecond);
+    note_lost_slice(after);
   } else if (after - now > lone_yield) {
-    note_event(last_slow_yield, after, 200 * microsecond, contended_until, 2 * millisecond);
+    note_slow_yield(after);
   }
 }
 

@@ -3,6 +3,7 @@
 // A handler returns whether the transport should go on delivering. It says no once the program has what it
 // asked for: packets left in the transport cost nothing and hold the sender back, unlike unexpected messages.
 
+#include "mpi/base/copy_past_cache.hpp"
 #include "mpi/base/events.hpp"
 #include "mpi/p2p/port.hpp"
 
@@ -78,7 +79,10 @@ bool Engine::on_eager_head(Peer& peer, const transport::Packet& packet) {
 
 bool Engine::on_fragment(Peer& peer, std::span<const std::byte> payload) {
   auto& [receive, message, arrived, bytes] = peer.incoming;
-  if (receive != nullptr) {
+  if (receive != nullptr && outgrows_cache(bytes) && receive->buffer.is_plain() &&
+      bytes <= receive->status.bytes) {
+    copy_past_cache(receive->buffer.data() + arrived, payload.data(), payload.size());
+  } else if (receive != nullptr) {
     receive->write(arrived, payload);
   } else {
     std::memcpy(message->payload().data() + arrived, payload.data(), payload.size());

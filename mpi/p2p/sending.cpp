@@ -17,6 +17,7 @@ std::size_t fragment_bytes(const SendRequest& send) {
   const std::size_t limit = send.peer.endpoint->payload_limit();
   // A copy from a device costs microseconds whatever its size.
   if (send.buffer.device != nullptr) return limit;
+  if (send.wanted >= 16 * limit) return limit;
   return std::min({round_up(divide_up(send.wanted, 2), KiB), single_packet_limit, limit});
 }
 

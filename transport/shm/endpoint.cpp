@@ -11,12 +11,15 @@ namespace {
 
 // Rings shrink as ranks grow, so that a rank that talks to all the others stays within a few megabytes.
 std::size_t bulk_ring_bytes() {
-  return std::clamp(std::bit_floor(4 * MiB / node_load().processes), 32 * KiB, 256 * KiB);
+  // With more ranks than cores, the time to make a large ring is taken from another rank.
+  const std::size_t most = node_load().is_oversubscribed() ? 64 * KiB : 256 * KiB;
+  return std::clamp(std::bit_floor(4 * MiB / node_load().processes), 32 * KiB, most);
 }
 
 Heap::Block allocate_channel(const Process& receiver) {
   const std::size_t bulk_bytes = bulk_ring_bytes();
-  const std::size_t shuttle_bytes = this_process().name() < receiver.name() ? bulk_bytes : 0;
+  const bool has_shuttles = this_process().name() < receiver.name() && !node_load().is_oversubscribed();
+  const std::size_t shuttle_bytes = has_shuttles ? bulk_bytes : 0;
   const Heap::Block block = heap().allocate(sizeof(Channel) + bulk_bytes + shuttle_bytes);
   auto& channel = *reinterpret_cast<Channel*>(block.data);
   channel.sender = this_process().card();
@@ -107,9 +110,11 @@ void ShmEndpoint::commit(PacketKind kind, Header header, std::size_t bytes) {
 RemoteMemory ShmEndpoint::expose(const std::byte* memory, std::size_t bytes, bool will_poll) {
   if (own_mailbox_.streams_to.load(std::memory_order_relaxed) != 0) own_mailbox_.streams_to = 0;
   const RemoteMemory described = heap().describe(memory, bytes);
-  ring_suits_latest_ = described.block_bytes == 0 && receiver_.allows_cross_memory() &&
-                       !favour_huge_pages(memory, bytes) && ring_beats_cross_memory();
-  return will_poll && ring_suits_latest_ ? RemoteMemory{} : described;
+  ring_suits_latest_ = false;
+  if (described.block_bytes != 0 || !receiver_.allows_cross_memory()) return described;
+  if (will_poll && ring_beats_cross_memory()) return {};
+  ring_suits_latest_ = !favour_huge_pages(memory, bytes) && ring_beats_cross_memory();
+  return described;
 }
 
 void ShmEndpoint::promise_to_poll() {

@@ -79,7 +79,7 @@ bool favour_huge_pages(const std::byte* memory, std::size_t bytes) {
     const std::size_t used = std::min(end, start + huge_page) - std::max(first, start);
     if (note_use(start, used)) huge_bytes += used;
   }
-  return huge_bytes > bytes / 2;
+  return huge_bytes > bytes - bytes / 4;
 }
 
 }  // namespace skua::transport::shm
