@@ -209,6 +209,7 @@ TEST(Spawn, DisconnectCompletesFreedRequests) {
 TEST(Spawn, FromThreads) {
   if (ask(MPI_Query_thread) != MPI_THREAD_MULTIPLE) GTEST_SKIP() << "needs MPI_THREAD_MULTIPLE";
   std::vector<std::jthread> threads;
+  threads.reserve(3);
   for (int thread = 0; thread < 3; ++thread) {
     threads.emplace_back([parents = duplicate_world()] {
       for (int round = 0; round < 3; ++round) {
