@@ -45,6 +45,10 @@ class CommandTest(unittest.TestCase):
             "HOME": str(self.folder),
             "TMPDIR": str(self.folder),
         } | {name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")}
+        if SANITIZE:
+            # A program that spawns without mpirun has nobody else to excuse PMIx's leaks.
+            suppressions = BUILD / "share/skua/leaks.supp"
+            self.environment["LSAN_OPTIONS"] = f'print_suppressions=0:suppressions="{suppressions}"'
 
     def write(self, name: str, text: str) -> Path:
         path = self.folder / name

@@ -1,5 +1,6 @@
 """Programs that were built against another MPI load Skua's library."""
 
+import os
 import sys
 import unittest
 from pathlib import Path
@@ -11,6 +12,7 @@ OTHER_MPI = "".join(
     f"int {name}() {{ return 0; }}\n" for name in ("MPI_Init", "PMPI_Init", "MPI_Allreduce", "MPI_Finalize")
 )
 MPICH_LIBRARY = BUILD / "lib/skua/mpich/libmpi.so.12"
+needs_mpich_abi = unittest.skipUnless(os.environ["TEST_MPICH_ABI"] == "1", "SKUA_MPICH_ABI is off")
 
 
 class Redirect(CommandTest):
@@ -29,6 +31,7 @@ class Redirect(CommandTest):
             CC, *SANITIZE, f"-I{BUILD / include}", WHICH_LIBRARY, library, run_path, "-o", "program"
         )
 
+    @needs_mpich_abi
     def test_every_soname_of_the_mpich_abi(self) -> None:
         for soname in ("libmpi.so.12", "libmpich.so.12", "libmpi.so.0"):
             with self.subTest(soname):
@@ -39,12 +42,14 @@ class Redirect(CommandTest):
         self.build_program("libmpi_abi.so.1", "include")
         self.assert_runs_on(BUILD / "lib/libmpi_abi.so.1", MPIRUN, "-n", 2, "sh", "-c", "env ./program; :")
 
+    @needs_mpich_abi
     def test_no_redirect(self) -> None:
         self.build_program("libmpi.so.12")
         for outer in ((), (MPIRUN, "-n", 1)):
             output = self.output_of(*outer, MPIRUN, "--no-redirect", "-n", 1, "./program")
             self.assertEqual(output, f"0 {self.folder}/libmpi.so.12\n")
 
+    @needs_mpich_abi
     @unittest.skipIf(SANITIZE, "Python cannot load a sanitized library")
     def test_a_late_dlopen_by_path(self) -> None:
         library = self.build_library("libmpi.so.12", OTHER_MPI)

@@ -136,6 +136,8 @@ add_stream_job(threaded ${skua_run_threaded} ENVIRONMENT SKUA_TEST_MEMORY=test-m
 add_stream_job(in_place RANKS 3 ENVIRONMENT SKUA_TEST_MEMORY=test SKUA_DEVICE_STREAM_STAGE_LIMIT=0
   SKUA_DEVICE_TIME_SLICED=0 SKUA_DEVICE_IPC_IDLE_MS=0 ARGUMENTS --gtest_filter=-*NeedsNothingOfTheGpu)
 
-add_test(NAME conformance.coverage COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_coverage.py)
-set_tests_properties(conformance.coverage PROPERTIES
-  ENVIRONMENT "TEST_BUILD_DIR=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/mpi/bindings" TIMEOUT 120)
+if(SKUA_MPICH_ABI)
+  add_test(NAME conformance.coverage COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_coverage.py)
+  set_tests_properties(conformance.coverage PROPERTIES
+    ENVIRONMENT "TEST_BUILD_DIR=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/mpi/bindings" TIMEOUT 120)
+endif()
