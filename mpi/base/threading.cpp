@@ -1,18 +1,11 @@
 #include "mpi/base/threading.hpp"
 
-#include <sched.h>
+#include "mpi/base/spinner.hpp"
 
 namespace skua {
 
 void OptionalMutex::lock_contended() {
-  constexpr int spins_before_yield = 64;
-  for (int spins = 0; held_.load(std::memory_order_relaxed) || !try_lock(); ++spins) {
-    if (spins < spins_before_yield) {
-      cpu_relax();
-    } else {
-      sched_yield();
-    }
-  }
+  for (Spinner spinner; held_.load(std::memory_order_relaxed) || !try_lock();) spinner.pause();
 }
 
 }  // namespace skua

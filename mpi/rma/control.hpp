@@ -1,11 +1,9 @@
 #pragma once
 
-#include <sched.h>
-
 #include <atomic>
 #include <cstdint>
 
-#include "mpi/base/threading.hpp"
+#include "mpi/base/spinner.hpp"
 #include "mpi/base/units.hpp"
 #include "transport/transport.hpp"
 
@@ -30,10 +28,9 @@ class SpinLock {
 
  private:
   [[gnu::noinline]] void contend() {
-    constexpr unsigned spins_before_yield = 128;
-    unsigned spins = 0;
+    Spinner spinner;
     while (held_.load(std::memory_order_relaxed) || held_.exchange(true, std::memory_order_acquire)) {
-      ++spins < spins_before_yield ? cpu_relax() : void(sched_yield());
+      spinner.pause();
     }
   }
 

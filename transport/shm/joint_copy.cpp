@@ -1,8 +1,8 @@
 #include "transport/shm/joint_copy.hpp"
 
-#include <sched.h>
-
 #include <algorithm>
+
+#include "mpi/base/spinner.hpp"
 
 namespace skua::transport::shm {
 namespace {
@@ -47,16 +47,9 @@ bool JointCopy::lead(const Invitation& invitation, Neighbour& helper, const Remo
   }
 
   // The helper waits for nothing while it holds a chunk.
-  constexpr int spins_before_yield = 2000;
   const std::size_t claimed_by_helper =
       divide_up(invitation.bytes, invitation.chunk_bytes) - claims_.load().back;
-  for (int spins = 0; chunks_helped_.load(std::memory_order_acquire) != claimed_by_helper; ++spins) {
-    if (spins < spins_before_yield) {
-      cpu_relax();
-    } else {
-      sched_yield();
-    }
-  }
+  for (Spinner spinner; chunks_helped_.load(std::memory_order_acquire) != claimed_by_helper;) spinner.pause();
   return copied && !help_failed_;
 }
 
