@@ -24,6 +24,15 @@ std::optional<double> quota_of_group(const std::string& folder, bool version_2) 
 
 }  // namespace
 
+bool is_amd_cpu() {
+#ifdef __x86_64__
+  __builtin_cpu_init();
+  return __builtin_cpu_is("amd");
+#else
+  return false;
+#endif
+}
+
 std::optional<double> cpu_quota(const std::string& root) {
   std::optional<double> smallest;
   std::ifstream memberships(root + "/proc/self/cgroup");

@@ -5,6 +5,8 @@
 
 namespace skua {
 
+bool is_amd_cpu();
+
 // How many cores' worth of time this process's control groups (version 1 or 2) allow, such as 0.5 under
 // `docker run --cpus 0.5`. Nothing if there is no limit. Tests pass a `root` with their own proc/ and sys/.
 std::optional<double> cpu_quota(const std::string& root = "");

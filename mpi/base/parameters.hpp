@@ -1,5 +1,6 @@
 #pragma once
 
+#include "mpi/base/cpus.hpp"
 #include "mpi/base/parameter.hpp"
 #include "mpi/base/units.hpp"
 
@@ -22,6 +23,9 @@ struct Parameters {
   // Shared memory
   Parameter<bool> shm_cross_memory{registry, "shm_cross_memory", true,
                                    "Copy large messages straight between processes where the kernel allows."};
+  Parameter<bool> shm_prefer_ring{
+      registry, "shm_prefer_ring", is_amd_cpu(),
+      "Copy large messages twice through a ring while both ends wait. It is the default on AMD alone."};
   Parameter<bool> shm_huge_pages{registry, "shm_huge_pages", true,
                                  "Move buffers that keep carrying large messages onto huge pages."};
 

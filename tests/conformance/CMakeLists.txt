@@ -1,7 +1,7 @@
 # Programs written against plain <mpi.h>. A new chapter is one file and one line here.
 include(Chapters.cmake)
 
-skua_add_chapter(p2p DEVICE RUNS two_copy threaded)
+skua_add_chapter(p2p DEVICE ONLY np1 np3 np5 np8 mpich RUNS attach ring two_copy threaded)
 skua_add_chapter(matching RUNS two_copy threaded)
 skua_add_chapter(request RUNS threaded)
 skua_add_chapter(datatype ONLY np2 mpich)
@@ -15,7 +15,7 @@ skua_add_chapter(neighbourhood DEVICE ONLY np1 np2 np5 np8 mpich)
 skua_add_chapter(hardware ONLY np1 np2 np8 mpich)
 skua_add_chapter(partitioned DEVICE ONLY np1 np2 mpich RUNS two_copy threaded)
 set(skua_run_rma_messages RANKS 3 ENVIRONMENT SKUA_RMA_SHARED_MEMORY=0)
-skua_add_chapter(one_sided DEVICE ONLY np1 np2 np5 mpich RUNS two_copy rma_messages threaded)
+skua_add_chapter(one_sided DEVICE ONLY np1 attach ring np5 mpich RUNS two_copy rma_messages threaded)
 skua_add_chapter(window DEVICE ONLY np1 np2 np5 mpich RUNS two_copy rma_messages)
 skua_add_chapter(environment ONLY np2 mpich)
 skua_add_chapter(abi ONLY np2 mpich)

@@ -11,6 +11,8 @@ set(skua_run_device RANKS 2 ENVIRONMENT SKUA_TEST_MEMORY=test)
 set(skua_run_managed RANKS 2 ENVIRONMENT SKUA_TEST_MEMORY=test-managed SKUA_DEVICE_REDUCE_THRESHOLD=4K)
 set(skua_run_mixed RANKS 3 ENVIRONMENT SKUA_TEST_MEMORY=mixed)
 set(skua_run_two_copy RANKS 2 ENVIRONMENT SKUA_SHM_CROSS_MEMORY=0)
+set(skua_run_attach RANKS 2 ENVIRONMENT SKUA_SHM_PREFER_RING=0)
+set(skua_run_ring RANKS 2 ENVIRONMENT SKUA_SHM_PREFER_RING=1)
 set(skua_run_no_boards RANKS 5 ENVIRONMENT SKUA_COLL_NODE_BOARDS=0)
 set(skua_run_threaded RANKS 3 ARGUMENTS --thread-multiple)
 

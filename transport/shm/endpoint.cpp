@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstring>
 
+#include "transport/shm/copy_method.hpp"
 #include "transport/shm/huge_pages.hpp"
 
 namespace skua::transport::shm {
@@ -26,15 +27,6 @@ Heap::Block allocate_channel(const Process& receiver) {
   channel.bulk_bytes = bulk_bytes;
   channel.shuttle_bytes = shuttle_bytes;
   return block;
-}
-
-// Whether two copies through the ring, one on each core, beat pinning small pages for one copy by both.
-bool ring_beats_cross_memory() {
-#ifdef __x86_64__
-  return __builtin_cpu_is("amd") && !node_load().is_oversubscribed();
-#else
-  return false;
-#endif
 }
 
 // Takes a line from the receiver's cache ahead of time. Otherwise a stream of small messages would fill the
@@ -77,7 +69,7 @@ std::size_t ShmEndpoint::eager_limit() const {
 
 std::byte* ShmEndpoint::reserve(std::size_t bytes) {
   const bool in_cell = bytes <= Cell::capacity;
-  const unsigned shuttle = in_cell ? Shuttles::none : shuttles_->pick(bytes);
+  const unsigned shuttle = shuttle_for(bytes);
   const std::size_t ring_bytes = in_cell || shuttle != Shuttles::none ? 0 : bytes;
   if (!has_room(ring_bytes)) [[unlikely]] {
     cells_consumed_ = channel_.cells_consumed.load(std::memory_order_acquire);
@@ -89,7 +81,7 @@ std::byte* ShmEndpoint::reserve(std::size_t bytes) {
 }
 
 void ShmEndpoint::commit(PacketKind kind, Header header, std::size_t bytes) {
-  const unsigned shuttle = bytes <= Cell::capacity ? Shuttles::none : shuttles_->pick(bytes);
+  const unsigned shuttle = shuttle_for(bytes);
   Cell& cell = channel_.cell(cells_sent_);
   cell.label = {kind, shuttle, static_cast<std::uint32_t>(bytes)};
   cell.header = header;

@@ -25,6 +25,9 @@ class ShmEndpoint final : public Endpoint {
   ShmEndpoint(Neighbour& receiver, Mailbox& mailbox, int lane, const Heap::Block& block,
               std::shared_ptr<Shuttles> shuttles);
 
+  unsigned shuttle_for(std::size_t bytes) const {
+    return bytes <= Cell::capacity ? Shuttles::none : shuttles_->pick(bytes);
+  }
   bool is_keeping_up() const;
   bool has_room(std::size_t ring_bytes) const;
 
