@@ -1,85 +1,55 @@
 #include "transport/processes.hpp"
 
-#include <sched.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <array>
-#include <climits>
-#include <cstring>
 #include <unordered_map>
 
-#include "mpi/base/error.hpp"
 #include "mpi/base/hash.hpp"
+#include "mpi/base/text.hpp"
 #include "mpi/base/threading.hpp"
+#include "transport/introductions.hpp"
 
 namespace skua::transport {
 namespace {
 
 struct Table {
   OptionalMutex mutex;
+  // Null for a rank on another node until it is needed.
   std::vector<std::shared_ptr<Process>> processes;
+  // For each of the job's ranks, or 0 until it is needed.
+  std::vector<std::uint64_t> hosts;
+  std::unordered_map<ProcessId, std::string> network_addresses;
+  std::unordered_map<std::uint64_t, ProcessId> guests_by_name;
   std::vector<ProcessId> free_ids;
-  std::unordered_map<std::uint64_t, ProcessId> by_name;
   Process* self = nullptr;
   int job_size = 0;
+  int local_size = 0;
   std::atomic<NodeLoad> load;
 };
 
 // Never destroyed: exit handlers and other threads may still call MPI.
 Table* table = nullptr;
 
-struct Introduction {
-  Card card;
-  cpu_set_t cpus;
-};
+bool is_in_job(ProcessId id) { return id < table->job_size; }
 
-std::uint64_t name_of(const Card& card) { return mix(card.job, card.rank); }
+// The card for all that a job's ranks have in common.
+const Card& card_of_job(ProcessId id) { return (is_in_job(id) ? this_process() : process(id)).card(); }
 
-Introduction introduce(const pmix::Job& job, int lanes) {
-  std::array<char, HOST_NAME_MAX + 1> host{};
-  gethostname(host.data(), host.size() - 1);
-  Introduction own{{mix(0, job.name), job.rank, lanes, mix(0, host.data()), shm::Contact::create(lanes)}};
-  // The call fails only if the machine has more CPUs than the set can hold.
-  if (sched_getaffinity(0, sizeof own.cpus, &own.cpus) != 0) std::memset(&own.cpus, 0xff, sizeof own.cpus);
-  return own;
-}
-
-}  // namespace
-
-std::uint64_t Process::name() const { return name_of(card_); }
-
-bool Process::is_on_this_node() const { return card_.node == this_process().card().node; }
-
-bool Process::is_guest() const { return card_.job != this_process().card().job; }
-
-void meet_job(const pmix::Job& job, int lanes) {
-  if (static_cast<int>(job.local_ranks.size()) != job.size) {
-    fail(ErrorClass::unsupported_operation, "the job spans several nodes, but there is no network transport");
-  }
-  const Introduction own = introduce(job, lanes);
-  table = new Table;
-  cpu_set_t node_cpus = own.cpus;
-  std::vector<Card> cards;
-  for (const std::vector<std::byte>& bytes : pmix::exchange(std::as_bytes(std::span(&own, 1)))) {
-    Introduction other{};
-    if (bytes.size() != sizeof other) fail(ErrorClass::other, "the ranks use different versions of Skua MPI");
-    std::memcpy(&other, bytes.data(), sizeof other);
-    cards.push_back(other.card);
-    CPU_OR(&node_cpus, &node_cpus, &other.cpus);
-  }
-  for (Card& card : cards) {
-    card.job_cpus = CPU_COUNT(&node_cpus);
-    meet(card);
-  }
-  table->self = &process(job.rank);
-  table->job_size = job.size;
-  set_guest_load({.processes = 0});
-}
-
-ProcessId meet(const Card& card) {
+std::uint64_t host_of(ProcessId id) {
+  if (!is_in_job(id)) return process(id).card().host;
   const Guard guard(table->mutex);
-  const auto [entry, is_new] = table->by_name.try_emplace(name_of(card), table->processes.size());
+  if (table->hosts[id] == 0) table->hosts[id] = mix(0, pmix::host_of(id));
+  return table->hosts[id];
+}
+
+// These need the table's lock.
+
+void enter(ProcessId id, const Card& card, std::string_view network_address) {
+  if (!table->processes[id]) table->processes[id] = std::make_shared<Process>(card);
+  if (!network_address.empty()) table->network_addresses[id] = network_address;
+}
+
+ProcessId id_for_guest(std::uint64_t name) {
+  const auto [entry, is_new] = table->guests_by_name.try_emplace(name, table->processes.size());
   if (!is_new) return entry->second;
   if (table->free_ids.empty()) {
     table->processes.emplace_back();
@@ -87,13 +57,93 @@ ProcessId meet(const Card& card) {
     entry->second = table->free_ids.back();
     table->free_ids.pop_back();
   }
-  table->processes[entry->second] = std::make_shared<Process>(card);
   return entry->second;
 }
 
-Process& process(ProcessId id) {
+bool has_departed(Process& guest) {
+  return guest.is_on_this_node() ? !guest.neighbour().is_alive() : guest.has_said_farewell.load();
+}
+
+}  // namespace
+
+bool Process::is_on_this_node() const { return card_.host == this_process().card().host; }
+
+bool Process::is_guest() const { return card_.job != this_process().card().job; }
+
+void meet_job(const pmix::Job& job, int lanes) {
+  const std::vector<Introduction> neighbours = introduce(job, lanes);
+  table = new Table{.job_size = job.size, .local_size = static_cast<int>(neighbours.size())};
+  table->processes.resize(job.size);
+  table->hosts.resize(job.size);
+  for (const auto& [card, network_address] : neighbours) {
+    enter(card.rank, card, network_address);
+    table->hosts[card.rank] = card.host;
+  }
+  table->self = &process(job.rank);
+  set_guest_load({.processes = 0});
+}
+
+ProcessId meet(const Card& card, std::string_view network_address) {
   const Guard guard(table->mutex);
+  const ProcessId id = card.job == this_process().card().job ? card.rank : id_for_guest(card.job + card.rank);
+  enter(id, card, network_address);
+  return id;
+}
+
+std::optional<ProcessId> find_by_name(std::uint64_t name) {
+  const std::uint64_t rank = name - this_process().card().job;
+  if (rank < static_cast<std::uint64_t>(table->job_size)) return static_cast<ProcessId>(rank);
+  const Guard guard(table->mutex);
+  const auto found = table->guests_by_name.find(name);
+  return found == table->guests_by_name.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::uint64_t name_of(ProcessId id) { return is_in_job(id) ? card_of_job(id).job + id : process(id).name(); }
+
+std::uint64_t node_of(ProcessId id) {
+  return card_of_job(id).uses_shared_memory != 0 ? host_of(id) : name_of(id);
+}
+
+Identity identity_of(ProcessId id) { return {name_of(id), card_of_job(id).job, node_of(id)}; }
+
+bool is_on_this_node(ProcessId id) { return host_of(id) == this_process().card().host; }
+
+bool shares_memory_with(ProcessId id) { return node_of(id) == node_of(this_process().card().rank); }
+
+std::string describe(ProcessId id) {
+  return is_in_job(id) ? concat("rank ", id, " on host ", pmix::host_of(id))
+                       : concat("rank ", process(id).card().rank, " of a connected job");
+}
+
+int common_lanes(std::span<const ProcessId> some, std::span<const ProcessId> others) {
+  int lanes = this_process().card().lanes;
+  int network_lanes = this_process().card().network_lanes;
+  bool spans_nodes = false;
+  for (const std::span<const ProcessId> ids : {some, others}) {
+    for (auto id = ids.begin(); id != ids.end() && lanes > 1; ++id) {
+      lanes = std::min<int>(lanes, card_of_job(*id).lanes);
+      network_lanes = std::min<int>(network_lanes, card_of_job(*id).network_lanes);
+      spans_nodes = spans_nodes || !shares_memory_with(*id);
+    }
+  }
+  return spans_nodes ? std::min(lanes, network_lanes) : lanes;
+}
+
+Process& process(ProcessId id) {
+  {
+    const Guard guard(table->mutex);
+    if (table->processes[id]) return *table->processes[id];
+  }
+  const auto [card, network_address] = ask_about(id);
+  const Guard guard(table->mutex);
+  enter(id, card, network_address);
   return *table->processes[id];
+}
+
+std::string network_address_of(ProcessId id) {
+  process(id);
+  const Guard guard(table->mutex);
+  return table->network_addresses[id];
 }
 
 Process& this_process() { return *table->self; }
@@ -101,7 +151,7 @@ Process& this_process() { return *table->self; }
 Guests guests_among(std::span<const ProcessId> ids) {
   Guests guests;
   for (const ProcessId id : ids) {
-    if (table == nullptr || id < table->job_size) continue;
+    if (table == nullptr || is_in_job(id)) continue;
     const Guard guard(table->mutex);
     guests.push_back(table->processes[id]);
   }
@@ -113,14 +163,15 @@ std::vector<ProcessId> departed_guests() {
   std::vector<ProcessId> departed;
   for (ProcessId id = table->job_size; id < std::ssize(table->processes); ++id) {
     const std::shared_ptr<Process>& guest = table->processes[id];
-    if (guest.use_count() == 1 && !guest->neighbour().is_alive()) departed.push_back(id);
+    if (guest.use_count() == 1 && has_departed(*guest)) departed.push_back(id);
   }
   return departed;
 }
 
 void forget(ProcessId id) {
   const Guard guard(table->mutex);
-  table->by_name.erase(table->processes[id]->name());
+  table->guests_by_name.erase(table->processes[id]->name());
+  table->network_addresses.erase(id);
   table->processes[id].reset();
   table->free_ids.push_back(id);
 }
@@ -129,7 +180,7 @@ NodeLoad node_load() { return table->load.load(std::memory_order_relaxed); }
 
 // Jobs spread over all the CPUs that they are allowed, so one's set most likely includes the other's.
 void set_guest_load(NodeLoad guests) {
-  table->load = {table->job_size + guests.processes, std::max(this_process().card().job_cpus, guests.cpus)};
+  table->load = {table->local_size + guests.processes, std::max(this_process().card().job_cpus, guests.cpus)};
 }
 
 }  // namespace skua::transport

@@ -20,6 +20,18 @@ struct Parameters {
                        "Independent communication paths for threads under MPI_THREAD_MULTIPLE.",
                        ValidRange{1, 16}};
 
+  // Networks
+  Parameter<std::string> transport{
+      registry, "transport", "auto",
+      "auto (shared memory within a node, a network between nodes), or shm, ucx or ofi for all traffic."};
+  Parameter<int> network_lanes{registry, "network_lanes", 1,
+                               "How many of the lanes have network endpoints of their own.",
+                               ValidRange{1, 16}};
+  Parameter<bool> network_device_direct{registry, "network_device_direct", true,
+                                        "Give GPU buffers to a network library that can take them."};
+  Parameter<bool> network_rma{registry, "network_rma", true,
+                              "Reach the windows of other nodes by the network's own reads and writes."};
+
   // Shared memory
   Parameter<bool> shm_cross_memory{registry, "shm_cross_memory", true,
                                    "Copy large messages straight between processes where the kernel allows."};

@@ -16,6 +16,21 @@ BlockedSignals::BlockedSignals() {
 
 BlockedSignals::~BlockedSignals() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
 
+KeptSignalHandlers::KeptSignalHandlers() : actions_(NSIG) {
+  for (int number = 1; number < NSIG; ++number) sigaction(number, nullptr, &actions_[number]);
+  sigaltstack(nullptr, &stack_);
+}
+
+KeptSignalHandlers::~KeptSignalHandlers() {
+  for (int number = 1; number < NSIG; ++number) {
+    // Setting one again that is ignored by default would discard it if it is pending.
+    struct sigaction now{};
+    if (sigaction(number, nullptr, &now) == 0 && now.sa_handler != actions_[number].sa_handler)
+      sigaction(number, &actions_[number], nullptr);
+  }
+  sigaltstack(&stack_, nullptr);
+}
+
 std::vector<char*> c_strings(const std::vector<std::string>& words) {
   std::vector<char*> pointers;
   pointers.reserve(words.size() + 1);

@@ -18,6 +18,19 @@ class [[nodiscard]] BlockedSignals {
   sigset_t before_{};
 };
 
+// Puts the program's signal handlers back as they were, after a library that takes them has been loaded.
+class [[nodiscard]] KeptSignalHandlers {
+ public:
+  KeptSignalHandlers();
+  ~KeptSignalHandlers();
+  KeptSignalHandlers(const KeptSignalHandlers&) = delete;
+  KeptSignalHandlers& operator=(const KeptSignalHandlers&) = delete;
+
+ private:
+  std::vector<struct sigaction> actions_;
+  stack_t stack_{};
+};
+
 // The null-terminated array that C interfaces take. It points into `words`.
 std::vector<char*> c_strings(const std::vector<std::string>& words);
 

@@ -11,7 +11,7 @@ Team::Team(const Communicator& comm) : port_(comm, Traffic::collective), size_(c
   const std::vector<ProcessId>& members = comm.group().members();
   can_share_board_ = !comm.is_inter() && size_ > 1 &&
                      std::all_of(members.begin(), members.end(),
-                                 [](ProcessId id) { return transport::process(id).is_on_this_node(); });
+                                 [](ProcessId id) { return transport::shares_memory_with(id); });
 }
 
 std::size_t fit(const Call& call, std::size_t bytes, std::size_t room) {

@@ -38,7 +38,8 @@ std::uint64_t seed_of(const Roll& roll) {
 Ref<Group> group_of(const std::vector<transport::Card>& cards, HandleIndex session) {
   const Guard guard(Lane::at(0).mutex);
   std::vector<ProcessId> members(cards.size());
-  std::transform(cards.begin(), cards.end(), members.begin(), transport::meet);
+  std::transform(cards.begin(), cards.end(), members.begin(),
+                 [](const auto& card) { return transport::meet(card); });
   return Group::of(std::move(members), session);
 }
 

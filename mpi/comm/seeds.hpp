@@ -10,7 +10,7 @@ namespace skua::comm {
 // The same in every process, although the members' ids are not.
 inline std::uint64_t fingerprint(const Group& group) {
   std::uint64_t hash = 0;
-  for (const ProcessId member : group.members()) hash = mix(hash, transport::process(member).name());
+  for (const ProcessId member : group.members()) hash = mix(hash, transport::name_of(member));
   return hash;
 }
 

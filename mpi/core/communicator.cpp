@@ -18,14 +18,6 @@ constexpr std::array assertions{"mpi_assert_no_any_tag", "mpi_assert_no_any_sour
                                 "mpi_assert_exact_length", "mpi_assert_allow_overtaking",
                                 "mpi_assert_strict_persistent_collective_ordering"};
 
-int common_lanes(const Group& group) {
-  int lanes = Lane::count();
-  for (int rank = 0; rank < group.size() && lanes > 1; ++rank) {
-    lanes = std::min(lanes, transport::process(group.process(rank)).card().lanes);
-  }
-  return lanes;
-}
-
 // Keeps the way of waiting in step with the guests that come and go.
 class Hosting : public Extension {
  public:
@@ -54,7 +46,7 @@ void Communicator::adopt(const Plan& plan) {
   rank_ = group_->rank_of(runtime::self());
   remote_size_ = remote_group_->size();
   context_ = plan.seed * static_cast<ContextId>(Traffic::kinds);
-  lane_ = &Lane::at(plan.lane % std::min(common_lanes(*group_), common_lanes(*remote_group_)));
+  lane_ = &Lane::at(plan.lane % transport::common_lanes(group_->members(), remote_group_->members()));
   transport::Guests guests = group_->guests();
   if (inter_) guests.insert(guests.end(), remote_group_->guests().begin(), remote_group_->guests().end());
   if (!guests.empty()) guests_ = std::make_unique<Hosting>(std::move(guests));

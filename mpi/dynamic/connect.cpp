@@ -68,7 +68,7 @@ Ref<Communicator> join(int socket) {
         if (send_message(socket, ours, never)) theirs = receive_message(socket, never);
       });
       if (!theirs) fail(ErrorClass::other, "the other end of the socket has not called MPI_Comm_join");
-      if (comm::cards_of(*theirs)[0].node != transport::this_process().card().node) {
+      if (comm::cards_of(*theirs)[0].host != transport::this_process().card().host) {
         fail(ErrorClass::unsupported_operation, "the other process is on another node");
       }
       return *theirs;

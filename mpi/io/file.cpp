@@ -56,8 +56,8 @@ File::File(Communicator& parent, std::string_view name, int mode, const Info& hi
     : comm_(comm::make_child(parent, parent.plan_child(parent.group()))),
       name_(name),
       mode_(mode),
-      on_one_node_(std::ranges::all_of(
-          parent.group().members(), [](ProcessId id) { return transport::process(id).is_on_this_node(); })) {
+      on_one_node_(std::ranges::all_of(parent.group().members(),
+                                       [](ProcessId id) { return transport::shares_memory_with(id); })) {
   std::string path;
   Attempt attempt;
   attempt.run([&] {

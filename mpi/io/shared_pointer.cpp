@@ -22,8 +22,7 @@ class PrivateWord final : public SharedPointer {
 // then does its lack matter.
 class SharedWord final : public SharedPointer {
  public:
-  explicit SharedWord(Communicator& comm)
-      : is_near_(transport::process(comm.group().process(0)).is_on_this_node()) {
+  explicit SharedWord(Communicator& comm) : is_near_(transport::shares_memory_with(comm.group().process(0))) {
     if (comm.rank() == 0) allocation_.run([&] { block_ = heap().allocate(sizeof(Offset)); });
     coll::bcast(coll::Form::blocking, Buffer::of_bytes(&block_.address, sizeof block_.address), 0, comm);
   }

@@ -92,7 +92,7 @@ bool put_device_offer(SendRequest& send) {
 
   DeviceOffer made{{.send = &send, .bytes = send.buffer.bytes(), .is_from_device = true},
                    send.buffer.device->gpu()};
-  if (peer.id != runtime::self() && transport::process(peer.id).is_on_this_node()) {
+  if (peer.id != runtime::self() && transport::shares_memory_with(peer.id)) {
     if (prefers_staging(send)) {
       if (!try_to_stage(send, made)) try_to_export(send, made);
     } else {

@@ -66,7 +66,9 @@ class WindowBuilder {
                 .bytes = static_cast<std::size_t>(own.bytes),
                 .unit = own.unit,
                 .alignment = alignment,
-                .shares_memory = window_.flavor_ == Flavor::shared || *parameters().rma_shared_memory,
+                .shares_memory = window_.flavor_ == Flavor::shared ||
+                                 (*parameters().rma_shared_memory &&
+                                  transport::this_process().card().uses_shared_memory != 0),
                 .may_spread_out = spread_out};
     const bool is_private = window_.flavor_ == Flavor::dynamic ||
                             (offer.region.bytes != 0 && offer.region.memory.block_bytes == 0);
@@ -112,7 +114,8 @@ class WindowBuilder {
     const int own = parent_.rank();
     for (int rank = 0; rank < parent_.size(); ++rank) {
       const bool both_share = offers_[rank].shares_memory && offers_[own].shares_memory;
-      if (rank == own || (both_share && process(rank).is_on_this_node())) neighbours_.push_back(rank);
+      if (rank == own || (both_share && transport::is_on_this_node(window_.process_of(rank))))
+        neighbours_.push_back(rank);
     }
     window_.is_on_one_node_ = std::ssize(neighbours_) == parent_.size();
     if (window_.flavor_ == Flavor::shared && !window_.is_on_one_node_) {

@@ -12,6 +12,7 @@ std::span<const Category> categories() {
        {"p2p_", "eager_", "unexpected_", "lanes"},
        Scope::local},
       {"shm", "Shared memory between the ranks of a node.", {"shm_"}, Scope::local},
+      {"network", "The network between nodes.", {"network_", "transport"}, Scope::all_equal},
       {"wait", "Waiting for other ranks.", {"wait_"}, Scope::local},
       {"comm", "Communicators.", {"comm_"}, Scope::all_equal},
       {"coll", "Collective operations.", {"coll_"}, Scope::all_equal},

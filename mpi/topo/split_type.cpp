@@ -20,7 +20,7 @@ constexpr const char* process_set_key = "mpi_pset_name";
 // A colour for the processes that `belongs` accepts: the first one's place among all of the parent's.
 template <class Belongs>
 int color_of(const Communicator& parent, Belongs belongs) {
-  const auto first_name = [](const Group* group) { return transport::process(group->process(0)).name(); };
+  const auto first_name = [](const Group* group) { return transport::name_of(group->process(0)); };
   const Group* first = &parent.group();
   const Group* second = &parent.remote_group();
   if (parent.is_inter() && first_name(second) < first_name(first)) std::swap(first, second);
@@ -35,7 +35,7 @@ int color_of(const Communicator& parent, Belongs belongs) {
 }
 
 int node_color(const Communicator& parent) {
-  return color_of(parent, [](ProcessId member) { return transport::process(member).is_on_this_node(); });
+  return color_of(parent, [](ProcessId member) { return transport::is_on_this_node(member); });
 }
 
 // Process sets have meaning only in the session that the communicator comes from.

@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <climits>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -28,7 +30,6 @@ struct Client {
   std::optional<Job> job;
   // Set while connected to a launcher.
   std::optional<pmix_proc_t> self;
-  int exchanges = 0;
 };
 
 // Never destroyed, so exit handlers may still call MPI.
@@ -128,13 +129,10 @@ void flush_output_by_line() {
   }
 }
 
-std::vector<std::byte> card_of(int rank, const std::string& key) {
-  const pmix_proc_t owner = process_name(client().self->nspace, rank);
-  pmix_value_t* found = nullptr;
-  check(PMIx_Get(&owner, key.c_str(), nullptr, 0, &found), concat("cannot get the address of rank ", rank));
-  const Value value(found);
-  const auto* bytes = reinterpret_cast<const std::byte*>(value->data.bo.bytes);
-  return {bytes, bytes + value->data.bo.size};
+// Most likely a rank has died. The launcher knows which and why, and is about to end this one.
+void check_patiently(pmix_status_t status, std::string_view action) {
+  if (status != PMIX_SUCCESS) sleep(seconds_for_launcher_to_act);
+  check(status, action);
 }
 
 void print_reason(const std::string& reason) {
@@ -170,25 +168,35 @@ const Job& join() {
   return *state.job;
 }
 
-std::vector<std::vector<std::byte>> exchange(std::span<const std::byte> card) {
-  const Job& job = join();
-  if (job.size == 1) return {{card.begin(), card.end()}};
+std::string host_of(int rank) {
+  const Value name = client().self ? find_value(rank, PMIX_HOSTNAME, PMIX_STRING) : nullptr;
+  if (name) return name->data.string;
+  if (!std::ranges::binary_search(client().job->local_ranks, rank))
+    fail(ErrorClass::other, "the launcher does not tell where rank ", rank, " runs");
+  std::array<char, HOST_NAME_MAX + 1> own{};
+  gethostname(own.data(), own.size() - 1);
+  return own.data();
+}
 
-  const std::string key = concat("skua.card.", client().exchanges++);
+void post(const char* key, std::string_view bytes) {
   pmix_value_t value{.type = PMIX_BYTE_OBJECT};
-  value.data.bo = {const_cast<char*>(reinterpret_cast<const char*>(card.data())), card.size()};
-  check(PMIx_Put(PMIX_GLOBAL, key.c_str(), &value), "cannot publish this rank's address");
+  value.data.bo = {const_cast<char*>(bytes.data()), bytes.size()};
+  check(PMIx_Put(PMIX_GLOBAL, key, &value), "cannot publish this rank's address");
   check(PMIx_Commit(), "cannot publish this rank's address");
-  const pmix_info_t collect = flag(PMIX_COLLECT_DATA);
-  const pmix_status_t met = PMIx_Fence(nullptr, 0, &collect, 1);
-  // Most likely a rank has died. The launcher knows which and why, and is about to end this one.
-  if (met != PMIX_SUCCESS) sleep(seconds_for_launcher_to_act);
-  check(met, "cannot meet the other ranks");
+}
 
-  std::vector<std::vector<std::byte>> cards;
-  cards.reserve(job.size);
-  for (int rank = 0; rank < job.size; ++rank) cards.push_back(card_of(rank, key));
-  return cards;
+void barrier(bool spreads) {
+  const pmix_info_t collect = flag(PMIX_COLLECT_DATA);
+  check_patiently(PMIx_Fence(nullptr, 0, spreads ? &collect : nullptr, spreads ? 1 : 0),
+                  "cannot meet the other ranks");
+}
+
+std::string fetch(int rank, const char* key) {
+  const pmix_proc_t owner = process_name(client().self->nspace, rank);
+  pmix_value_t* found = nullptr;
+  check_patiently(PMIx_Get(&owner, key, nullptr, 0, &found), concat("cannot get the address of rank ", rank));
+  const Value value(found);
+  return {value->data.bo.bytes, value->data.bo.size};
 }
 
 bool has_launcher() {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cstddef>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,8 +22,15 @@ struct Job {
 // by a launcher that it cannot join.
 const Job& join();
 
-// Every rank of the job gives a card; each gets all cards, by rank.
-std::vector<std::vector<std::byte>> exchange(std::span<const std::byte> card);
+// The name that the launcher has for a rank's node.
+std::string host_of(int rank);
+
+// What a rank posts before a barrier, any other can fetch after it. Unless that barrier `spreads` all that
+// has been posted to every node, a fetch asks the poster's node, and finds only the first thing that it
+// posted.
+void post(const char* key, std::string_view bytes);
+void barrier(bool spreads);
+std::string fetch(int rank, const char* key);
 
 // False for a singleton that has not needed one, and after leave().
 bool has_launcher();

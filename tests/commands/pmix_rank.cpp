@@ -6,6 +6,7 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <span>
 
 #include "mpi/base/error.hpp"
 #include "mpi/base/parsing.hpp"
@@ -20,9 +21,9 @@ void exchange_cards() {
   const pmix::Job& job = pmix::join();
   const std::string card = concat(std::string(job.rank, '0'), getpid());
   std::string ids;
-  for (const auto& other : pmix::exchange(std::as_bytes(std::span(card)))) {
-    ids += concat(' ', *parse_integer({reinterpret_cast<const char*>(other.data()), other.size()}));
-  }
+  pmix::post("card", card);
+  pmix::barrier(false);
+  for (int rank = 0; rank < job.size; ++rank) ids += concat(' ', *parse_integer(pmix::fetch(rank, "card")));
   std::printf("%d %d%s\n", job.rank, getpid(), ids.c_str());
 }
 

@@ -1,0 +1,158 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+// What a network component provides. It is mechanism only: order, flow control and parting are the library's.
+// Nothing here throws. One thread at a time uses a Worker and what belongs to it.
+namespace skua::transport::network {
+
+enum class MemoryKind : std::uint8_t { host, cuda, rocm };
+
+struct Memory {
+  std::byte* address = nullptr;
+  std::size_t bytes = 0;
+  MemoryKind kind = MemoryKind::host;
+  // Which of the process's GPUs.
+  int device = 0;
+};
+
+// What became of a call. After `posted`, and only then, a later poll finishes its Operation.
+enum class Outcome : std::uint8_t { done, posted, retry, failed };
+
+struct Operation {
+  // For the component, while the operation is posted.
+  alignas(16) std::byte scratch[192];
+};
+
+// Memory that the network may use for as long as this lives.
+class Registration {
+ public:
+  virtual ~Registration() = default;
+  // Lets others reach the memory.
+  virtual std::string key() const noexcept = 0;
+};
+
+// Another process's Registration, ready for use.
+class RemoteKey {
+ public:
+  virtual ~RemoteKey() = default;
+};
+
+struct RemoteAddress {
+  const RemoteKey* key;
+  std::uint64_t address;
+};
+
+// The head and the body lie in `registration`, one after the other, unless the body is `apart`.
+struct Frame {
+  std::span<const std::byte> head;
+  std::span<const std::byte> body;
+  const Registration* registration;
+  bool is_apart;
+};
+
+// Data that another process has lent. It must be fetched or declined.
+enum class Loan : std::uintptr_t { none };
+
+enum class AtomicOperator : std::uint8_t { add, bit_and, bit_or, bit_xor, swap, compare_and_swap };
+
+// An operation on an aligned integer of 4 or 8 bytes. It is atomic only among others of its kind.
+struct Atomic {
+  AtomicOperator op;
+  std::uint8_t bytes;
+  alignas(8) std::byte operand[8];
+  alignas(8) std::byte compare[8];
+  alignas(8) std::byte result[8];
+};
+
+// The way to one other Worker. Frames may arrive in any order. All that a call is given must stay as it is
+// until its operation is over.
+class Link {
+ public:
+  virtual ~Link() = default;
+
+  virtual Outcome send(const Frame& frame, Operation& operation) noexcept = 0;
+  // Sends a short frame with a Loan of `data`. The operation is over when that has been fetched or declined.
+  virtual Outcome lend(const Frame& frame, const Memory& data, Operation& operation) noexcept = 0;
+  // `into` has the size of the loan. Neither ever asks for a retry.
+  virtual Outcome fetch(Loan loan, const Memory& into, Operation& operation) noexcept = 0;
+  virtual void decline(Loan loan) noexcept = 0;
+
+  // Null if it cannot be used.
+  virtual std::unique_ptr<RemoteKey> import_key(std::string_view key) noexcept = 0;
+  // `registration` holds the local memory, or is null.
+  virtual Outcome read(const Memory& into, const Registration* registration, RemoteAddress from,
+                       Operation& operation) noexcept = 0;
+  virtual Outcome write(const Memory& from, const Registration* registration, RemoteAddress to,
+                        Operation& operation) noexcept = 0;
+  virtual Outcome update(Atomic& atomic, const Registration& registration, RemoteAddress at,
+                         Operation& operation) noexcept = 0;
+  // Is over when all operations that are over have had their effect at the other end.
+  virtual Outcome flush(Operation& operation) noexcept = 0;
+};
+
+// What a Worker calls while it is polled.
+class Listener {
+ public:
+  // The spans are valid during the call.
+  virtual void on_frame(std::span<const std::byte> head, std::span<const std::byte> body,
+                        Loan loan) noexcept = 0;
+  // `failure` is null if all went well.
+  virtual void on_finished(Operation& operation, const char* failure) noexcept = 0;
+  virtual void on_broken(void* link_owner, const char* failure) noexcept = 0;
+
+ protected:
+  ~Listener() = default;
+};
+
+struct Abilities {
+  // The largest body of a frame, and the largest that is faster than a loan.
+  std::size_t frame_limit;
+  std::size_t eager_limit;
+  // The most bytes of one loan, read or write.
+  std::size_t transfer_limit;
+  bool sends_bodies_apart;
+  bool has_atomics;
+  bool takes_cuda;
+  bool takes_rocm;
+};
+
+// One lane's end of the network.
+class Worker {
+ public:
+  // Every frame's head has this size.
+  static constexpr std::size_t head_bytes = 40;
+
+  virtual ~Worker() = default;
+
+  virtual Abilities abilities() const noexcept = 0;
+  virtual std::string address() const noexcept = 0;
+  // Why the last call failed.
+  virtual const char* failure() const noexcept = 0;
+
+  // These give null on failure.
+  virtual std::unique_ptr<Link> connect(std::string_view address, bool is_on_this_node,
+                                        void* owner) noexcept = 0;
+  virtual std::unique_ptr<Registration> register_memory(const Memory& memory, bool for_others) noexcept = 0;
+
+  // True if anything happened.
+  virtual bool poll(Listener& listener) noexcept = 0;
+};
+
+class Library {
+ public:
+  // Null on failure, with the cause in `reason`.
+  virtual std::unique_ptr<Worker> open_worker(std::string& reason) noexcept = 0;
+  // Such as "libfabric 1.17, provider tcp".
+  virtual std::string description() const noexcept = 0;
+
+ protected:
+  ~Library() = default;
+};
+
+}  // namespace skua::transport::network
