@@ -61,3 +61,9 @@ if(SKUA_MPICH_ABI)
   skua_ship_link(lib/skua/mpich/libmpich.so.12 libmpi.so.12)
   skua_ship_link(lib/skua/mpich/libmpi.so.0 libmpi.so.12)
 endif()
+
+option(SKUA_OPENMPI_ABI "Build the library that stands in for Open MPI's" ON)
+if(SKUA_OPENMPI_ABI)
+  skua_add_abi(mpi_openmpi ABI openmpi LIBRARY lib/skua/openmpi/mpi VERSION 40 HEADER include/skua/openmpi
+    SOURCES abi/openmpi/symbols.cpp)
+endif()

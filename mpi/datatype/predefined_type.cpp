@@ -164,6 +164,14 @@ void PredefinedTypes::create_all() {
     make_primitive(type, pair.primitive, located);
   }
 
+  const auto make_twice = [](Datatype& type, const Datatype& element) {
+    const Datatype::Member members[] = {{&element, 2}};
+    TypeBuilder::set_signature(type, members);
+    TypeBuilder::set_shape(type, Shape::of_bytes(2 * element.size()));
+  };
+  make_twice(create(mpi_2complex, "MPI_2COMPLEX"), Datatype::predefined(mpi_complex));
+  make_twice(create(mpi_2double_complex, "MPI_2DOUBLE_COMPLEX"), Datatype::predefined(mpi_double_complex));
+
   create(mpi_lb, "MPI_LB").explicit_lower_bound_ = true;
   create(mpi_ub, "MPI_UB").explicit_upper_bound_ = true;
 }

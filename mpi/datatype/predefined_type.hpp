@@ -77,6 +77,8 @@ enum class PredefinedType : HandleIndex {
   mpix_bfloat16,
   mpi_lb,
   mpi_ub,
+  mpi_2complex,
+  mpi_2double_complex,
   // Pairs for MINLOC and MAXLOC
   mpi_float_int,
   mpi_double_int,

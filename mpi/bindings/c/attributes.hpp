@@ -12,7 +12,7 @@ template <>
 struct HandleTraits<Keyval> {
   using Handle = int;
   static constexpr int kind = 9;
-  static constexpr abi::PredefinedHandle predefined[] = {{MPI_KEYVAL_INVALID, 0}};
+  static constexpr NumberedHandle predefined[] = {{static_cast<std::uint32_t>(MPI_KEYVAL_INVALID), 0}};
   static constexpr HandleWords words = {ErrorClass::keyval, "attribute key made by the program",
                                         "MPI_KEYVAL_INVALID"};
 };

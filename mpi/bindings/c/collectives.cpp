@@ -12,8 +12,21 @@ coll::OptionalBuffer own_buffer(const Operand& own, const coll::Blocks& blocks, 
   if (comm.is_inter()) return own.buffer();
   if (own.is_in_place()) return std::nullopt;
   const Buffer buffer = own.buffer();
-  check_distinct(buffer, blocks[comm.rank()]);
+  if (check_aliasing(buffer, blocks[comm.rank()])) return std::nullopt;
   return buffer;
+}
+
+// A block that goes nowhere but onto itself does no harm. With any other, only all blocks may be the same.
+bool are_same_blocks(const coll::Blocks& outgoing, const coll::Blocks& incoming, const Communicator& comm) {
+  bool some = false;
+  bool all = !comm.is_inter();
+  for (int rank = 0; rank < comm.remote_size(); ++rank) {
+    const bool aliased = check_aliasing(outgoing[rank], incoming[rank]);
+    some = some || (aliased && (comm.is_inter() || rank != comm.rank()));
+    all = all && (aliased || outgoing[rank].bytes() == 0) && outgoing[rank].bytes() == incoming[rank].bytes();
+  }
+  if (some && !all) fail_aliased();
+  return some;
 }
 
 // A gather's or a scatter's arguments, as far as they have meaning on this rank.
@@ -55,8 +68,8 @@ Request* alltoall(coll::Form form, const BlocksOperand& send, const BlocksOperan
   const coll::Blocks incoming = receive.blocks(comm.remote_size());
   if (send.is_in_place() && !comm.is_inter()) return coll::alltoall(form, std::nullopt, incoming, comm);
   const coll::OptionalBlocks outgoing = send.blocks(comm.remote_size());
-  for (int rank = 0; rank < comm.remote_size(); ++rank) check_distinct((*outgoing)[rank], incoming[rank]);
-  return coll::alltoall(form, outgoing, incoming, comm);
+  const bool in_place = are_same_blocks(*outgoing, incoming, comm);
+  return coll::alltoall(form, in_place ? std::nullopt : outgoing, incoming, comm);
 }
 
 Request* reduce(coll::Form form, const Operand& send, const Operand& receive, Argument<MPI_Op> op, int root,
@@ -76,7 +89,7 @@ Request* exscan(coll::Form form, const Operand& send, const Operand& receive, co
     return reduce_everywhere(coll::exscan, form, send, receive, op, comm);
   const Buffer input = send.buffer();
   // The other ranks refuse this, and rank 0 must not wait for them.
-  if (receive.address.value == send.address.value) check_distinct(input, input);
+  if (receive.address.value == send.address.value) check_aliasing(input, input);
   return coll::exscan(form, input, Buffer{nullptr, input.count, input.type}, op, comm);
 }
 
@@ -99,8 +112,8 @@ Request* reduce_scatter(coll::Form form, const void* send, const BlocksOperand& 
   }
   const Buffer input = check({send, "sendbuf"}, total);
   const Buffer output = check(receive.common.address, own);
-  check_distinct(input, output);
-  return coll::reduce_scatter(form, input, output, counts, op, comm);
+  const bool in_place = check_aliasing(input, output) && !comm.is_inter();
+  return coll::reduce_scatter(form, in_place ? coll::OptionalBuffer() : input, output, counts, op, comm);
 }
 
 }  // namespace skua::bindings

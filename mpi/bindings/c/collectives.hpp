@@ -27,7 +27,7 @@ inline coll::OptionalBuffer input_for(const Operand& send, const Buffer& output,
   if (send.is_in_place() && !comm.is_inter()) return std::nullopt;
   check_address(send.address, output.count, *output.type);
   const Buffer input = Buffer::of(send.address.value, output.count, *output.type);
-  check_distinct(input, output);
+  if (check_aliasing(input, output) && !comm.is_inter()) return std::nullopt;
   return input;
 }
 

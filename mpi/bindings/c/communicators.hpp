@@ -27,6 +27,15 @@ struct Color {
 
 }  // namespace kind
 
+// Open MPI's limit on keys is too low for one of the standard's hints.
+inline Ref<Info> without_long_keys(Ref<Info> hints) {
+  for (int position = hints->size() - 1; position >= 0; --position) {
+    const std::string key(hints->key(position));
+    if (key.size() >= MPI_MAX_INFO_KEY) hints->erase(key);
+  }
+  return hints;
+}
+
 inline Errhandler& communicator_handler(Errhandler& handler) {
   return handler_for(Errhandler::Kind::communicator, handler);
 }

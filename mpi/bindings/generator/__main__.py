@@ -30,8 +30,9 @@ def public_header(abi: str, sections: list[constants.Section], chapters: dict[Pa
     )
 
 
-def export_list(abi: str, chapters: dict[Path, list[Function]]) -> str:
+def export_list(abi: str, sections: list[constants.Section], chapters: dict[Path, list[Function]]) -> str:
     names = [prefix + f.name for functions in chapters.values() for f in functions for prefix in ("", "P")]
+    names += constants.objects(sections)
     names += (BINDINGS / "abi" / abi / "exports.txt").read_text().split()
     return "{\n  global:\n" + "".join(f"    {name};\n" for name in names) + "  local: *;\n};\n"
 
@@ -52,7 +53,7 @@ def main() -> None:
     # The library's own copy declares no functions, so adding one recompiles its chapter alone.
     write_if_changed(options.folder / "mpi_types.h", public_header(options.abi, sections, {}))
     write_if_changed(options.folder / "constant_lists.h", constants.cpp_lists(sections))
-    write_if_changed(options.folder / "exports.map", export_list(options.abi, chapters))
+    write_if_changed(options.folder / "exports.map", export_list(options.abi, sections, chapters))
     for table, functions in chapters.items():
         source = options.folder / f"{table.stem}.cpp"
         write_if_changed(source, chapter_source(table, source, functions))

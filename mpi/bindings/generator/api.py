@@ -51,6 +51,8 @@ class Function:
     large: bool = False
     # For a collective, which coll::Form this function is.
     form: str = ""
+    # For a second name, the function that it stands for.
+    alias_of: str = ""
 
     def c_type(self, parameter: Parameter) -> str:
         return parameter.kind.large_c_type if self.large else parameter.kind.c_type
@@ -125,11 +127,17 @@ def parse_entry(text: str, kinds: dict[str, Kind], line: Line) -> list[Function]
                 slow, name=f"{function.name}_init", parameters=[*parameters, info, request], form="persistent"
             ),
         ]
-    for abi, name in (alias.split(":") for alias in sorted(aliases)):
-        forms.append(replace(function, name=name, abis=[abi]))
+    second_names = [
+        replace(function, name=name, abis=where.split(","), alias_of=function.name)
+        for where, name in (alias.split(":") for alias in sorted(aliases))
+    ]
+    if "collective" in words and function.name.startswith("MPI_"):
+        # Open MPI 4 had the persistent forms as extensions.
+        name = forms[-1].name
+        second_names.append(replace(forms[-1], name=f"MPIX{name[3:]}", abis=["openmpi"], alias_of=name))
     if any(parameter.kind.c_type != parameter.kind.large_c_type for parameter in parameters):
         forms += [replace(form, name=f"{form.name}_c", large=True) for form in forms]
-    return forms
+    return forms + second_names
 
 
 def read_chapter(path: Path, kinds: dict[str, Kind], abi: str) -> list[Function]:

@@ -10,9 +10,12 @@ from .tables import read_lines
 @dataclass(frozen=True)
 class Constant:
     name: str
+    # For a handle that is an address, its number in Fortran.
     value: str
     # For a handle, the index of its core object. For anything else, its C type unless that is int.
     note: str
+    # For a handle that is an address, the exported object.
+    symbol: str = ""
 
 
 @dataclass
@@ -38,15 +41,28 @@ def read_constants(path: Path, abi: str) -> list[Section]:
         if len(cells) < len(abis) or not sections:
             raise line.error(f"expected a [section], or in one a name and {len(abis)} values")
         if (value := cells[abis.index(abi)]) != "-":
-            sections[-1].constants.append(Constant(name, value, " ".join(cells[len(abis) :])))
+            symbol, _, value = value.rpartition(":")
+            sections[-1].constants.append(Constant(name, value, " ".join(cells[len(abis) :]), symbol))
     return sections
+
+
+def objects(sections: list[Section]) -> dict[str, str]:
+    """The C type of each exported object whose address is a handle."""
+    return {
+        c.symbol: f"{section.c_type}_object" for section in sections for c in section.constants if c.symbol
+    }
 
 
 def define(constant: Constant, section: Section) -> str:
     c_type = section.c_type or constant.note
+    if constant.symbol:
+        return (
+            f'extern __attribute__((visibility("default"))) {c_type}_object {constant.symbol};\n'
+            f"#define {constant.name} (&{constant.symbol})"
+        )
     if constant.value == "extern":
         return f"extern {c_type} const {constant.name};"
-    if c_type and not constant.value.startswith("MPI_"):
+    if c_type and not constant.value.startswith("MPI"):
         return f"#define {constant.name} (({c_type}){constant.value})"
     value = f"({constant.value})" if constant.value.startswith("-") else constant.value
     return f"#define {constant.name} {value}"
@@ -61,17 +77,24 @@ def declare(section: Section) -> str:
     return f"/* {section.title} */\n{text}"
 
 
+def handle_entry(constant: Constant, index: str) -> str:
+    address = f", &{constant.symbol}" if constant.symbol else ""
+    return f"{{{constant.value}, HandleIndex({index}){address}}}"
+
+
 def cpp_lists(sections: list[Section]) -> str:
     """Macros for the initializers of the tables that translate handles and error classes."""
     lists = {}
     for section in sections:
         if section.form == "handle":
             null, *others = section.constants
-            lists[f"HANDLES_{section.c_type}"] = [f"{{{null.value}, 0}}"] + [
-                f"{{{constant.value}, HandleIndex({constant.note})}}" for constant in others if constant.note
+            lists[f"HANDLES_{section.c_type}"] = [handle_entry(null, "0")] + [
+                handle_entry(constant, constant.note) for constant in others if constant.note
             ]
         elif section.title == "Error classes":
             lists["ERROR_CLASSES"] = [constant.name for constant in section.constants]
         elif section.title == "Return codes of the tool interface":
             lists["TOOL_ERRORS"] = [constant.name for constant in section.constants]
-    return "".join(f"#define SKUA_{name} {', '.join(items)}\n" for name, items in lists.items())
+    macros = {name: ", ".join(items) for name, items in lists.items()}
+    macros["DEFINE_OBJECTS"] = " ".join(f"{c_type} {name};" for name, c_type in objects(sections).items())
+    return "".join(f"#define SKUA_{name} {text}\n" for name, text in macros.items())

@@ -74,7 +74,13 @@ def error_owner(owner: Parameter) -> str:
     )
 
 
+def weak_alias(function: Function, prefix: str = "") -> str:
+    return f'[[gnu::weak, gnu::alias("P{function.alias_of or function.name}")]] {function.prototype(prefix)};'
+
+
 def entry_point(function: Function) -> str:
+    if function.alias_of:
+        return f"{weak_alias(function, 'P')}\n{weak_alias(function)}"
     given = [p for p in function.parameters if p.direction != "out" and not p.length]
     owner = next((parameter for parameter in given if parameter.kind.handles_errors), None)
     body = conversions(function, owner) + statements(function)
@@ -89,8 +95,7 @@ def entry_point(function: Function) -> str:
         body += [f'return {report}("{function.name}"{blamed});', "}"]
     flatten = "[[gnu::flatten]] " if "fast" in function.traits and not function.large else ""
     head = f"{flatten}{function.prototype('P', 'given_')} {{"
-    alias = f'[[gnu::weak, gnu::alias("P{function.name}")]] {function.prototype()};'
-    return "\n".join([head, *body, "}", alias])
+    return "\n".join([head, *body, "}", weak_alias(function)])
 
 
 def chapter_source(table: Path, output: Path, functions: list[Function]) -> str:

@@ -40,9 +40,12 @@ inline void check_address(Argument<const void*> address, Count count, const Data
   if (address.value == nullptr || address.value == MPI_IN_PLACE) check_special_address(address, count, type);
 }
 
-inline void check_distinct(const Buffer& send, const Buffer& receive) {
-  const bool same = send.address == receive.address && send.address != nullptr && send.type == receive.type;
-  if (same && send.bytes() != 0 && receive.bytes() != 0) fail_aliased();
+// Whether the two are the same memory. That is an error, unless the ABI allows it.
+inline bool check_aliasing(const Buffer& send, const Buffer& receive) {
+  const bool same = send.address == receive.address && send.address != nullptr && send.type == receive.type &&
+                    send.bytes() != 0 && receive.bytes() != 0;
+  if (same && !abi::allows_aliased_buffers) fail_aliased();
+  return same;
 }
 
 namespace kind {

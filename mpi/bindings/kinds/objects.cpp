@@ -9,11 +9,9 @@ constinit std::mutex held_mutex;
 
 }  // namespace
 
-void fail_handle(const HandleWords& words, const char* name, int number, bool is_null) {
+void fail_handle(const HandleWords& words, const char* name, const void* handle, bool is_null) {
   if (is_null) fail(words.error_class, name, " is ", words.null_name);
-  const auto* shown =
-      reinterpret_cast<const void*>(static_cast<std::uintptr_t>(static_cast<unsigned>(number)));
-  fail(words.error_class, name, " is ", shown, ", which is not the handle of a live ", words.noun);
+  fail(words.error_class, name, " is ", handle, ", which is not the handle of a live ", words.noun);
 }
 
 void fail_free(const HandleWords& words, bool is_predefined) {

@@ -32,6 +32,12 @@ T* find_object(Handle<T> handle) {
   return T::find(Handles<T>::index_of(handle));
 }
 
+// Messages show every handle in hexadecimal.
+inline const void* as_address(const void* handle) { return handle; }
+inline const void* as_address(int handle) {
+  return reinterpret_cast<const void*>(std::uintptr_t{static_cast<unsigned>(handle)});
+}
+
 // What messages say about one class of handle.
 struct HandleWords {
   ErrorClass error_class;
@@ -39,7 +45,7 @@ struct HandleWords {
   const char* null_name;
 };
 
-[[noreturn, gnu::cold]] void fail_handle(const HandleWords& words, const char* name, int number,
+[[noreturn, gnu::cold]] void fail_handle(const HandleWords& words, const char* name, const void* handle,
                                          bool is_null);
 [[noreturn, gnu::cold]] void fail_free(const HandleWords& words, bool is_predefined);
 
@@ -72,7 +78,7 @@ struct Object {
   }
 
   [[noreturn, gnu::cold, gnu::noinline]] static void refuse(Argument<Handle<T>> handle) {
-    fail_handle(HandleTraits<Core>::words, handle.name, Handles<T>::to_int(handle.value),
+    fail_handle(HandleTraits<Core>::words, handle.name, as_address(handle.value),
                 handle.value == null_handle<T>());
   }
 

@@ -38,7 +38,7 @@ int copy_text(std::string_view text, Argument<char*> buffer, int size) {
 
 int core_error_code(int code) {
   if (shift == 0 || code < 0) return code;
-  if (code >= MPI_ERR_LASTCODE) return code - shift;
+  if (code >= MPI_ERR_LASTCODE) return static_cast<int>(std::min<long>(long{code} - shift, stray_base - 1));
   const int* found = std::find(error_classes, error_classes + class_count, code);
   if (found != error_classes + class_count) return static_cast<int>(found - error_classes);
   found = std::ranges::find(tool_errors, code);

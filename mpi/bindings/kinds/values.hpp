@@ -71,7 +71,7 @@ struct Rank {
       case MPI_ANY_SOURCE: return any_source;
       case MPI_ROOT: return root_rank;
       // No other value of this ABI may come to mean a special rank.
-      default: return rank.value == root_rank ? root_rank - 1 : rank.value;
+      default: return rank.value == root_rank || rank.value == proc_null ? root_rank - 1 : rank.value;
     }
   }
   static int write(int rank) {
