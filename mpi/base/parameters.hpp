@@ -45,6 +45,10 @@ struct Parameters {
   Parameter<int> coll_node_boards{
       registry, "coll_node_boards", 16,
       "Communicators and persistent collectives, per leading rank, that get shared memory of their own."};
+  Parameter<int> coll_direct_ranks{registry, "coll_direct_ranks", 8,
+                                   "Most ranks that gather, scatter or exchange across nodes without a tree. "
+                                   "It must be equal on all ranks.",
+                                   ValidRange{0}};
 
   // One-sided communication
   Parameter<bool> rma_shared_memory{

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -26,6 +28,9 @@ class Blocks {
     return listed_.empty() ? first_.slice(rank * stride_, first_.count) : listed_[rank];
   }
 
+  // The first `ranks` blocks as one buffer, if they follow one another.
+  Buffer whole(int ranks) const { return first_.slice(0, ranks * first_.count); }
+
   // The blocks that were given one by one; else none, and all are like block 0.
   const std::vector<Buffer>& listed() const { return listed_; }
 
@@ -34,5 +39,28 @@ class Blocks {
   Count stride_ = 0;
   std::vector<Buffer> listed_;
 };
+
+// Cuts a packed vector into shares: that of rank r is bytes [bounds[r], bounds[r + 1]).
+using Bounds = std::span<const std::size_t>;
+
+// Shares that are whole units and about equal.
+inline std::vector<std::size_t> even_bounds(std::size_t bytes, std::size_t unit, int ranks) {
+  const std::size_t share = round_up(divide_up(bytes, ranks), unit);
+  std::vector<std::size_t> bounds(ranks + 1);
+  for (int rank = 0; rank <= ranks; ++rank) bounds[rank] = std::min(rank * share, bytes);
+  return bounds;
+}
+
+// The shares of `ranks` ranks from `first` on, in a buffer of bytes.
+inline Buffer share_of(const Buffer& vector, Bounds bounds, int first, int ranks = 1) {
+  return Buffer::of_bytes(vector.address + bounds[first], bounds[first + ranks] - bounds[first],
+                          vector.device);
+}
+
+inline Blocks shares_of(const Buffer& vector, Bounds bounds) {
+  std::vector<Buffer> shares(bounds.size() - 1);
+  for (int rank = 0; rank < std::ssize(shares); ++rank) shares[rank] = share_of(vector, bounds, rank);
+  return Blocks(std::move(shares));
+}
 
 }  // namespace skua::coll

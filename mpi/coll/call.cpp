@@ -1,17 +1,52 @@
 #include "mpi/coll/call.hpp"
 
-#include <algorithm>
-
-#include "transport/processes.hpp"
+#include "mpi/base/parameters.hpp"
 
 namespace skua::coll {
 
-Team::Team(const Communicator& comm) : port_(comm, Traffic::collective), size_(comm.remote_size()) {
+Call Call::among(std::span<const int> ranks, int own, bool are_far) const {
+  return {.schedule = schedule,
+          .port = port,
+          .tag = tag,
+          .rank = own,
+          .size = static_cast<int>(ranks.size()),
+          .is_far = are_far,
+          .members = ranks.data()};
+}
+
+Call Call::within_node() const {
+  if (placement == nullptr) return *this;
+  return among(placement->ranks_on(placement->own_node()), placement->own_place(), false);
+}
+
+int Call::place_of_leader(int root) const {
+  return root >= 0 && placement->node_of(root) == placement->own_node() ? placement->place_of(root) : 0;
+}
+
+Call Call::among_leaders(int root) const {
+  Call leaders = among(placement->leaders(), placement->own_node(), true);
+  if (root >= 0) leaders.stand_in = {placement->node_of(root), root};
+  return leaders;
+}
+
+Call Call::among_counterparts() const {
+  return among(placement->counterparts(), placement->own_node(), true);
+}
+
+Call Call::in_node_order() const {
+  return among(placement->order(), placement->start(placement->own_node()) + placement->own_place(), true);
+}
+
+bool are_few(int ranks) { return ranks <= *parameters().coll_direct_ranks; }
+
+Team::Team(const Communicator& comm)
+    : port_(comm, Traffic::collective),
+      size_(comm.remote_size()),
+      placement_(Placement::of(comm.group(), comm.rank())),
+      is_far_(placement_ || (comm.is_inter() && !Placement::is_on_this_node(comm.remote_group()))),
+      can_share_board_(!comm.is_inter() &&
+                       (placement_ ? placement_->ranks_on(placement_->own_node()).size() > 1 : size_ > 1)) {
   if (comm.is_inter()) local_port_.emplace(comm, Traffic::local_collective);
-  const std::vector<ProcessId>& members = comm.group().members();
-  can_share_board_ = !comm.is_inter() && size_ > 1 &&
-                     std::all_of(members.begin(), members.end(),
-                                 [](ProcessId id) { return transport::shares_memory_with(id); });
 }
 
 std::size_t fit(const Call& call, std::size_t bytes, std::size_t room) {

@@ -3,35 +3,95 @@
 #include <optional>
 
 #include "mpi/coll/node/turn.hpp"
+#include "mpi/coll/placement.hpp"
 #include "mpi/p2p/transfers.hpp"
 
 namespace skua::coll {
 
 // One run of a collective, as its algorithm sees it. It is the first parameter of every algorithm.
+// A call may also be for some of the communicator's ranks, which it then numbers from 0.
 struct Call {
   Schedule& schedule;
   p2p::Port& port;
   int tag;
   int rank;
-  // The number of ranks that `port` reaches: the remote group's on an intercommunicator.
+  // The number of ranks that the call reaches: the remote group's on an intercommunicator.
   int size;
-  // Null unless the ranks can share a board.
+  // Whether they are on several nodes.
+  bool is_far = false;
+  // Of the local group. Null if that is on one node, or the call is for some of it.
+  const Placement* placement = nullptr;
+  // Null unless the ranks on this node can share a board.
   node::BoardSlot* board_slot = nullptr;
   // Null on an intracommunicator.
   p2p::Port* local_port = nullptr;
+  // The communicator's ranks that the call's stand for, or null if they are the same.
+  const int* members = nullptr;
+  // A rank of the communicator that takes the place of one of those.
+  struct StandIn {
+    int member = undefined;
+    int rank = undefined;
+  } stand_in{};
 
   operator Schedule&() const { return schedule; }
 
+  // The communicator's rank for one of the call's.
+  int peer(int member) const {
+    return members == nullptr ? member : member == stand_in.member ? stand_in.rank : members[member];
+  }
+  // The ranks as a ring. `steps` lies between -size and size.
+  int ahead(int steps) const { return (rank + steps + size) % size; }
+  int distance(int from, int to) const { return (to - from + size) % size; }
+
   bool is_inter() const { return local_port != nullptr; }
   // The part of an intercommunicator's collective that stays within the local group.
-  Call local() const { return {schedule, *local_port, tag, rank, local_port->peers().size()}; }
+  Call local() const {
+    return {schedule, *local_port, tag, rank, local_port->peers().size(), placement != nullptr, placement};
+  }
 
+  int ranks_on_node() const {
+    return placement == nullptr ? size : static_cast<int>(placement->ranks_on(placement->own_node()).size());
+  }
+  Call within_node() const;
+
+  // The rest need a placement.
+
+  // Each node has a leader: the root on its node, and otherwise the first rank. `root` may be every_rank.
+  int place_of_leader(int root) const;
+  Call among_leaders(int root) const;
+  // For the ranks in this one's place, if all nodes have it.
+  Call among_counterparts() const;
+  Call in_node_order() const;
+
+  // For messages that name the communicator's ranks. Algorithms use Messages.
   p2p::Transfers transfers() const { return {schedule, port, tag}; }
   template <class Condition>
   auto until(Condition condition) const {
     return schedule.until(condition);
   }
+
+ private:
+  Call among(std::span<const int> ranks, int own, bool are_far) const;
 };
+
+// p2p::Transfers between the ranks of a call.
+class Messages {
+ public:
+  explicit Messages(const Call& call) : call_(call), transfers_(call.transfers()) {}
+
+  void send(const Buffer& buffer, int destination, bool is_all = false) {
+    transfers_.send(buffer, call_.peer(destination), is_all);
+  }
+  void receive(const Buffer& buffer, int source) { transfers_.receive(buffer, call_.peer(source)); }
+  auto done() { return transfers_.done(); }
+
+ private:
+  const Call& call_;
+  p2p::Transfers transfers_;
+};
+
+// Whether so many ranks may each send straight to any other, across nodes.
+bool are_few(int ranks);
 
 // A communicator's state for collectives. Members need the lane's lock.
 class Team : public Extension {
@@ -65,6 +125,8 @@ class Team : public Extension {
             static_cast<int>(tag),
             port_.rank(),
             size_,
+            is_far_,
+            placement_.get(),
             can_share_board_ ? &slot : nullptr,
             local_port_ ? &*local_port_ : nullptr};
   }
@@ -72,6 +134,8 @@ class Team : public Extension {
   p2p::Port port_;
   std::optional<p2p::Port> local_port_;
   int size_;
+  std::shared_ptr<const Placement> placement_;
+  bool is_far_;
   bool can_share_board_;
   unsigned calls_ = 0;
   unsigned persistent_calls_ = 0;

@@ -1,49 +1,57 @@
 // Chooses an algorithm for each collective that reduces nothing, from facts that all ranks share.
 
-#include "mpi/coll/algorithms/algorithms.hpp"
+#include "mpi/coll/choices.hpp"
+#include "mpi/coll/cluster/algorithms.hpp"
 #include "mpi/coll/intercomm.hpp"
 #include "mpi/coll/launch.hpp"
-#include "mpi/coll/node/algorithms.hpp"
+#include "mpi/coll/level.hpp"
 
 namespace skua::coll {
 namespace {
 
 // A board copies a block once for all its readers. With one reader, a message does as well or better.
 node::BoardSlot* board_slot_for_readers(const Call& call) {
-  return call.size == 2 ? nullptr : call.board_slot;
+  return call.ranks_on_node() == 2 ? nullptr : call.board_slot;
 }
 
-Task run_barrier(const Call& call) {
-  node::Turn turn(call.board_slot);
-  co_await turn.come(call, 0);
-  Task task =
-      turn.board() != nullptr ? node::barrier(call, *turn.board()) : algorithms::dissemination_barrier(call);
-  co_await task;
+// Whether short blocks should share messages, so that no rank hears from all the others.
+bool is_worth_bundling(const Call& call) {
+  return call.is_far && !are_few(call.is_inter() ? call.size + call.local().size : call.size);
 }
 
-Task run_bcast(const Call& call, const Buffer& buffer, const int& root) {
-  node::Turn turn(board_slot_for_readers(call));
-  co_await turn.come(call, buffer.bytes());
-  Task task = turn.board() != nullptr ? node::bcast(call, *turn.board(), buffer, root)
-                                      : algorithms::binomial_bcast(call, buffer, root);
-  co_await task;
+Task run_gather(const Call& call, const OptionalBuffer& send, const Blocks& receive, const int& root) {
+  if (!is_worth_bundling(call)) return algorithms::direct_gather(call, send, receive, root);
+  return call.is_inter() ? intercomm::gather(call, *send, receive, root)
+                         : cluster::gather(call, send, receive, root);
 }
 
 Task run_allgather(const Call& call, const OptionalBuffer& send, const Blocks& receive) {
   std::size_t longest = receive[0].bytes();
   for (const Buffer& block : receive.listed()) longest = std::max(longest, block.bytes());
   const Buffer own = send ? *send : receive[call.rank];
-  const Blocks to_all = Blocks::repeat(own);
 
   node::Turn turn(board_slot_for_readers(call));
   co_await turn.come(call, longest);
-  Task task = turn.board() != nullptr ? node::allgather(call, *turn.board(), own, receive, longest)
-                                      : algorithms::direct_exchange(call, to_all, receive);
-  co_await task;
-  if (send && !call.is_inter()) copy_own_block(call, own, receive[call.rank]);
+  if (call.is_far && call.size > 2) {
+    if (send) copy_own_block(call, own, receive[call.rank]);
+    co_await cluster::allgather(call, turn.board(), receive, longest);
+  } else {
+    co_await level::allgather(call, turn.board(), own, receive, longest);
+    if (send) copy_own_block(call, own, receive[call.rank]);
+  }
+}
+
+Task run_allgather_between(const Call& call, const OptionalBuffer& send, const Blocks& receive) {
+  return is_worth_bundling(call) ? intercomm::allgather(call, *send, receive)
+                                 : algorithms::direct_allgather(call, *send, receive);
 }
 
 Task run_alltoall(const Call& call, const OptionalBlocks& send, const Blocks& receive) {
+  if (call.is_far && !call.is_inter() && cluster::suits_alltoall(call, receive)) {
+    const Blocks& outgoing = send ? *send : receive;
+    co_await cluster::alltoall(call, outgoing, receive);
+    co_return;
+  }
   Task task =
       send ? algorithms::direct_exchange(call, *send, receive) : algorithms::pairwise_swap(call, receive);
   co_await task;
@@ -51,6 +59,27 @@ Task run_alltoall(const Call& call, const OptionalBlocks& send, const Blocks& re
 }
 
 }  // namespace
+
+Task run_barrier(const Call& call) {
+  node::Turn turn(call.board_slot);
+  co_await turn.come(call, 0);
+  Task task = call.is_far ? cluster::barrier(call, turn.board()) : level::barrier(call, turn.board());
+  co_await task;
+}
+
+Task run_bcast(const Call& call, const Buffer& buffer, const int& root) {
+  node::Turn turn(board_slot_for_readers(call));
+  co_await turn.come(call, buffer.bytes());
+  Task task = call.is_far ? cluster::bcast(call, turn.board(), buffer, root)
+                          : level::bcast(call, turn.board(), buffer, root);
+  co_await task;
+}
+
+Task run_scatter(const Call& call, const Blocks& send, const OptionalBuffer& receive, const int& root) {
+  if (!is_worth_bundling(call)) return algorithms::direct_scatter(call, send, receive, root);
+  return call.is_inter() ? intercomm::scatter(call, send, *receive, root)
+                         : cluster::scatter(call, send, receive, root);
+}
 
 Request* barrier(Form form, Communicator& comm) {
   return launch(form, comm, comm.is_inter() ? intercomm::barrier : run_barrier);
@@ -61,15 +90,15 @@ Request* bcast(Form form, const Buffer& buffer, int root, Communicator& comm) {
 }
 
 Request* gather(Form form, const OptionalBuffer& send, const Blocks& receive, int root, Communicator& comm) {
-  return launch(form, comm, algorithms::direct_gather, send, receive, root);
+  return launch(form, comm, run_gather, send, receive, root);
 }
 
 Request* scatter(Form form, const Blocks& send, const OptionalBuffer& receive, int root, Communicator& comm) {
-  return launch(form, comm, algorithms::direct_scatter, send, receive, root);
+  return launch(form, comm, run_scatter, send, receive, root);
 }
 
 Request* allgather(Form form, const OptionalBuffer& send, const Blocks& receive, Communicator& comm) {
-  return launch(form, comm, run_allgather, send, receive);
+  return launch(form, comm, comm.is_inter() ? run_allgather_between : run_allgather, send, receive);
 }
 
 Request* alltoall(Form form, const OptionalBlocks& send, const Blocks& receive, Communicator& comm) {

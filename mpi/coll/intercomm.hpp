@@ -11,6 +11,10 @@ namespace skua::coll::intercomm {
 
 Task barrier(const Call& call);
 Task bcast(const Call& call, const Buffer& buffer, const int& root);
+// In these three only short blocks do.
+Task gather(const Call& call, const Buffer& send, const Blocks& receive, int root);
+Task scatter(const Call& call, const Blocks& send, const Buffer& receive, int root);
+Task allgather(const Call& call, const Buffer& send, const Blocks& receive);
 // `root` may be every_rank.
 Task reduce(const Call& call, const OptionalBuffer& send, const Buffer& receive, const Reducer& reducer,
             const int& root);

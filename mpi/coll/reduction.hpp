@@ -20,6 +20,14 @@ class Reduction {
       stage_output();
   }
 
+  // One stage of a larger reduction.
+  Reduction(const Reducer& reducer, const std::byte* in, std::byte* out, std::size_t bytes)
+      : reducer(reducer), in(in), out(out), bytes(bytes) {}
+
+  Buffer input() const { return Buffer::of_bytes(in, bytes); }
+  // Where the result is as long as the input.
+  Buffer output() const { return Buffer::of_bytes(out, bytes); }
+
   // Keeps the result apart from the output buffer until deliver().
   void stage_output();
   void deliver() const {
@@ -37,7 +45,7 @@ class Reduction {
  private:
   void stage_input(const Buffer& input);
 
-  const Buffer* output_;
+  const Buffer* output_ = nullptr;
   Scratch staged_input_;
   Scratch staged_output_;
 };

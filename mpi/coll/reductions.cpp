@@ -2,11 +2,12 @@
 
 #include <numeric>
 
-#include "mpi/coll/algorithms/algorithms.hpp"
+#include "mpi/coll/choices.hpp"
+#include "mpi/coll/cluster/algorithms.hpp"
 #include "mpi/coll/device/reduction.hpp"
 #include "mpi/coll/intercomm.hpp"
 #include "mpi/coll/launch.hpp"
-#include "mpi/coll/node/algorithms.hpp"
+#include "mpi/coll/level.hpp"
 
 namespace skua::coll {
 namespace {
@@ -25,32 +26,14 @@ bool finish_trivially(const Call& call, const OptionalBuffer& send, const Buffer
   return call.size == 1 || input.bytes() == 0;
 }
 
-node::BoardSlot* board_slot_for(const Call& call, const Reducer& reducer) {
-  return node::can_reduce(reducer, call.size) ? call.board_slot : nullptr;
+// Reducing within the nodes first takes the ranks out of order, unless each node's are consecutive.
+bool goes_by_nodes(const Call& call, const Reducer& reducer) {
+  return call.is_far && (reducer.op().is_commutative() || call.placement->is_consecutive());
 }
 
-Task run_reduce(const Call& call, const OptionalBuffer& send, const Buffer& receive, const Reducer& reducer,
-                const int& root) {
-  const Buffer& input = send ? *send : receive;
-  if (finish_trivially(call, send, input, receive)) co_return;
-  node::Turn turn(board_slot_for(call, reducer));
-  co_await turn.come(call, input.bytes());
-
-  const bool gets_result = root == every_rank || root == call.rank;
-  if (device::is_worth_trying(call, reducer, input.bytes())) {
-    bool reduced = false;
-    co_await device::try_to_reduce(call, reducer, input, gets_result ? &receive : nullptr, 0, reduced);
-    if (reduced) co_return;
-  }
-  const Reduction reduction(input, gets_result ? &receive : nullptr, reducer);
-  if (node::Board* board = turn.board()) {
-    co_await node::reduce(call, *board, reduction, root);
-  } else if (root == every_rank) {
-    co_await algorithms::butterfly_allreduce(call, reduction);
-  } else {
-    co_await algorithms::binomial_reduce(call, reduction, root);
-  }
-  reduction.deliver();
+node::BoardSlot* board_slot_for(const Call& call, const Reducer& reducer) {
+  const bool has_node_stage = !call.is_far || goes_by_nodes(call, reducer);
+  return has_node_stage && node::can_reduce(reducer, call.ranks_on_node()) ? call.board_slot : nullptr;
 }
 
 Task run_reduce_scatter(const Call& call, const OptionalBuffer& send, const Buffer& receive,
@@ -71,11 +54,9 @@ Task run_reduce_scatter(const Call& call, const OptionalBuffer& send, const Buff
   }
   Reduction reduction(input, &receive, reducer);
   if (reduction.out == reduction.in) reduction.stage_output();
-  if (node::Board* board = turn.board()) {
-    co_await node::reduce_scatter(call, *board, reduction, bounds);
-  } else {
-    co_await algorithms::direct_reduce_scatter(call, reduction, bounds);
-  }
+  Task task = goes_by_nodes(call, reducer) ? cluster::reduce_scatter(call, turn.board(), reduction, bounds)
+                                           : level::reduce_scatter(call, turn.board(), reduction, bounds);
+  co_await task;
   reduction.deliver();
 }
 
@@ -91,11 +72,34 @@ Task run_scan(const Call& call, const OptionalBuffer& send, const Buffer& receiv
     if (reduced) co_return;
   }
   const Reduction reduction(input, output, reducer);
-  co_await algorithms::doubling_scan(call, reduction, inclusive);
+  Task task = call.is_far && call.placement->is_consecutive()
+                  ? cluster::scan(call, reduction, inclusive)
+                  : algorithms::doubling_scan(call, reduction, inclusive);
+  co_await task;
   reduction.deliver();
 }
 
 }  // namespace
+
+Task run_reduce(const Call& call, const OptionalBuffer& send, const Buffer& receive, const Reducer& reducer,
+                const int& root) {
+  const Buffer& input = send ? *send : receive;
+  if (finish_trivially(call, send, input, receive)) co_return;
+  node::Turn turn(board_slot_for(call, reducer));
+  co_await turn.come(call, input.bytes());
+
+  const bool gets_result = root == every_rank || root == call.rank;
+  if (device::is_worth_trying(call, reducer, input.bytes())) {
+    bool reduced = false;
+    co_await device::try_to_reduce(call, reducer, input, gets_result ? &receive : nullptr, 0, reduced);
+    if (reduced) co_return;
+  }
+  const Reduction reduction(input, gets_result ? &receive : nullptr, reducer);
+  Task task = goes_by_nodes(call, reducer) ? cluster::reduce(call, turn.board(), reduction, root)
+                                           : level::reduce(call, turn.board(), reduction, root);
+  co_await task;
+  reduction.deliver();
+}
 
 Request* reduce(Form form, const OptionalBuffer& send, const Buffer& receive, const Op& op, int root,
                 Communicator& comm) {

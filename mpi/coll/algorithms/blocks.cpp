@@ -9,47 +9,57 @@ bool is_self(const Call& call, int rank) { return rank == call.rank && !call.is_
 }  // namespace
 
 Task direct_gather(const Call& call, const OptionalBuffer& send, const Blocks& receive, const int& root) {
-  p2p::Transfers transfers = call.transfers();
+  Messages messages(call);
   if (is_root(call, root)) {
     for (int rank = 0; rank < call.size; ++rank) {
-      if (!is_self(call, rank)) transfers.receive(receive[rank], rank);
+      if (!is_self(call, rank)) messages.receive(receive[rank], rank);
     }
     if (send && !call.is_inter()) copy_own_block(call, *send, receive[root]);
   } else if (root != proc_null) {
-    transfers.send(*send, root);
+    messages.send(*send, root);
   }
-  co_await transfers.done();
+  co_await messages.done();
 }
 
 Task direct_scatter(const Call& call, const Blocks& send, const OptionalBuffer& receive, const int& root) {
-  p2p::Transfers transfers = call.transfers();
+  Messages messages(call);
   if (is_root(call, root)) {
     for (int rank = 0; rank < call.size; ++rank) {
-      if (!is_self(call, rank)) transfers.send(send[rank], rank);
+      if (!is_self(call, rank)) messages.send(send[rank], rank);
     }
     if (receive && !call.is_inter()) copy_own_block(call, send[root], *receive);
   } else if (root != proc_null) {
-    transfers.receive(*receive, root);
+    messages.receive(*receive, root);
   }
-  co_await transfers.done();
+  co_await messages.done();
 }
 
 // Each rank starts with its neighbour, so that they do not all fall on the same one. Empty blocks are not
 // sent, which makes a sparse exchange cheap.
 Task direct_exchange(const Call& call, const Blocks& send, const Blocks& receive) {
-  p2p::Transfers transfers = call.transfers();
+  constexpr int most_sends_at_once = 32;
+  Messages messages(call);
   const int first = call.is_inter() ? 0 : 1;
   const int own_place = call.rank % call.size;
   for (int distance = first; distance < call.size; ++distance) {
     const int source = (own_place - distance + call.size) % call.size;
-    if (const Buffer block = receive[source]; block.bytes() != 0) transfers.receive(block, source);
+    if (const Buffer block = receive[source]; block.bytes() != 0) messages.receive(block, source);
   }
-  for (int distance = first; distance < call.size; ++distance) {
+  Messages sends(call);
+  for (int distance = first, begun = 0; distance < call.size; ++distance) {
     const int destination = (own_place + distance) % call.size;
-    if (const Buffer block = send[destination]; block.bytes() != 0)
-      transfers.send(block, destination, call.size == 2);
+    const Buffer block = send[destination];
+    if (block.bytes() == 0) continue;
+    sends.send(block, destination, call.size == 2);
+    if (call.is_far && ++begun % most_sends_at_once == 0) co_await sends.done();
   }
-  co_await transfers.done();
+  co_await sends.done();
+  co_await messages.done();
+}
+
+Task direct_allgather(const Call& call, Buffer own, const Blocks& receive) {
+  const Blocks to_all = Blocks::repeat(own);
+  co_await direct_exchange(call, to_all, receive);
 }
 
 // In round k, ranks whose sum is k swap blocks, so one block of extra memory is enough.
@@ -65,11 +75,45 @@ Task pairwise_swap(const Call& call, const Blocks& blocks) {
   }
 }
 
+Task ring_allgather(const Call& call, const Blocks& blocks) {
+  Messages messages(call);
+  for (int round = 0; round < call.size - 1; ++round) {
+    messages.receive(blocks[call.peer(call.ahead(-round - 1))], call.ahead(-1));
+    messages.send(blocks[call.peer(call.ahead(-round))], call.ahead(1));
+    co_await messages.done();
+  }
+}
+
+// A block's place is the distance that it has to go, and it moves once for each bit of that.
+Task bruck_alltoall(const Call& call, const std::byte* in, std::byte* out, std::size_t block) {
+  const Scratch held(call.size * block);
+  const Scratch outgoing(call.size / 2 * block);
+  const Scratch incoming(outgoing.size());
+  const auto at = [&](int place) { return held.data() + place * block; };
+  for (int place = 0; place < call.size; ++place)
+    copy_bytes(at(place), in + call.ahead(place) * block, block);
+
+  Messages messages(call);
+  for (int bit = 1; bit < call.size; bit *= 2) {
+    std::size_t bytes = 0;
+    for (int place = bit; place < call.size; place = (place + 1) | bit, bytes += block)
+      copy_bytes(outgoing.data() + bytes, at(place), block);
+    messages.receive(Buffer::of_bytes(incoming.data(), bytes), call.ahead(-bit));
+    messages.send(Buffer::of_bytes(outgoing.data(), bytes), call.ahead(bit));
+    co_await messages.done();
+    bytes = 0;
+    for (int place = bit; place < call.size; place = (place + 1) | bit, bytes += block)
+      copy_bytes(at(place), incoming.data() + bytes, block);
+  }
+  for (int place = 0; place < call.size; ++place)
+    copy_bytes(out + call.ahead(-place) * block, at(place), block);
+}
+
 Task swap_with(const Call& call, int partner, Buffer outgoing, Buffer incoming) {
-  p2p::Transfers transfers = call.transfers();
-  transfers.send(outgoing, partner);
-  transfers.receive(incoming, partner);
-  co_await transfers.done();
+  Messages messages(call);
+  messages.send(outgoing, partner);
+  messages.receive(incoming, partner);
+  co_await messages.done();
 }
 
 }  // namespace skua::coll::algorithms

@@ -1,5 +1,3 @@
-#include <cstring>
-
 #include "mpi/coll/algorithms/algorithms.hpp"
 #include "mpi/coll/reduction_order.hpp"
 
@@ -19,16 +17,38 @@ void combine_with(const Reducer& reducer, const std::byte* own, const std::byte*
   reducer.combine(own_is_left ? own : other, own_is_left ? other : own, out, bytes);
 }
 
-// The rounds of the butterfly from `distance` on, between the first ranks of the leaves. While a range is
-// long the partners take half each and swap the results afterwards; once it is short both reduce all of it.
-Task butterfly(const Call& call, const Reduction& reduction, const std::byte* partial, Range range,
-               int distance, std::byte* incoming) {
-  constexpr std::size_t worth_halving = 16 * KiB;
-  const ReductionOrder order(call.size);
-  if (distance == order.leaves()) co_return;
-  const int leaf = order.leaf_of(call.rank);
-  const int partner = order.first_rank(leaf ^ distance);
-  const bool is_left = (leaf & distance) == 0;
+// Who speaks for each leaf of ReductionOrder: the root if that is in it, and otherwise its first rank.
+class Leaves : public ReductionOrder {
+ public:
+  Leaves(const Call& call, int root) : ReductionOrder(call.size), own(leaf_of(call.rank)), root_(root) {}
+
+  int speaker(int leaf) const {
+    return root_ != every_rank && leaf_of(root_) == leaf ? root_ : first_rank(leaf);
+  }
+  // The other rank of a pair.
+  int mate(int rank) const { return 2 * first_rank(own) + 1 - rank; }
+  // Whether a leaf has use for the results of the rounds from `distance` on.
+  bool needs_results(int leaf, int distance) const {
+    return root_ == every_rank || (leaf ^ leaf_of(root_)) < distance;
+  }
+
+  const int own;
+
+ private:
+  int root_;
+};
+
+// The rounds of the butterfly from `distance` on, between the speakers of the leaves. While a range is
+// long the partners take half each and pass on the results afterwards; once it is short both reduce all of
+// it.
+Task butterfly(const Call& call, const Leaves& leaves, const Reduction& reduction, const std::byte* partial,
+               Range range, int distance, std::byte* incoming) {
+  if (distance == leaves.leaves()) co_return;
+  const int partner = leaves.speaker(leaves.own ^ distance);
+  const bool is_left = (leaves.own & distance) == 0;
+  // In the last round halving saves only arithmetic, and costs a second message.
+  const bool is_last = 2 * distance == leaves.leaves();
+  const std::size_t worth_halving = call.is_far && is_last ? 512 * KiB : 16 * KiB;
 
   Range kept = range;
   Range given = range;
@@ -42,15 +62,42 @@ Task butterfly(const Call& call, const Reduction& reduction, const std::byte* pa
   co_await swap_with(call, partner, given.in(partial), Buffer::of_bytes(incoming, kept.bytes));
   combine_with(reduction.reducer, partial + kept.offset, incoming, is_left, reduction.out + kept.offset,
                kept.bytes);
-  co_await butterfly(call, reduction, reduction.out, kept, 2 * distance, incoming);
-  if (halves) co_await swap_with(call, partner, kept.in(reduction.out), given.in(reduction.out));
+  co_await butterfly(call, leaves, reduction, reduction.out, kept, 2 * distance, incoming);
+  if (!halves) co_return;
+  Messages messages(call);
+  if (leaves.needs_results(leaves.own, distance)) messages.receive(given.in(reduction.out), partner);
+  if (leaves.needs_results(leaves.own ^ distance, distance)) messages.send(kept.in(reduction.out), partner);
+  co_await messages.done();
+}
+
+// The rank of a pair that does not speak for it hands over its operand, and may get a result back.
+Task leave_to_mate(const Call& call, int mate, Buffer operand, const Buffer* result) {
+  Messages messages(call);
+  messages.send(operand, mate);
+  co_await messages.done();
+  if (result != nullptr) messages.receive(*result, mate);
+  co_await messages.done();
+}
+
+Task combine_with_mate(const Call& call, int mate, const Reduction& reduction, std::byte* incoming) {
+  Messages messages(call);
+  messages.receive(Buffer::of_bytes(incoming, reduction.bytes), mate);
+  co_await messages.done();
+  combine_with(reduction.reducer, reduction.in, incoming, call.rank < mate, reduction.out, reduction.bytes);
+}
+
+// The number with the bits of `leaf` in reverse.
+int mirrored(int leaf, int leaves) {
+  int image = 0;
+  for (int bit = 1; bit < leaves; bit *= 2) image = 2 * image + ((leaf & bit) != 0 ? 1 : 0);
+  return image;
 }
 
 }  // namespace
 
 // A subtree's result is held by the root if that is in it, and otherwise by its first rank.
 Task binomial_reduce(const Call& call, const Reduction& reduction, int root) {
-  p2p::Transfers transfers = call.transfers();
+  Messages messages(call);
   const ReductionOrder order(call.size);
   const int leaf = order.leaf_of(call.rank);
   const auto holder = [root](int first, int end) { return first <= root && root < end ? root : first; };
@@ -65,92 +112,120 @@ Task binomial_reduce(const Call& call, const Reduction& reduction, int root) {
     const int middle = width == 1 ? first + 1 : order.first_rank(first_leaf + width / 2);
     const int end = order.first_rank(first_leaf + width);
     if (holder(first, end) != call.rank) {
-      transfers.send(Buffer::of_bytes(partial, reduction.bytes), holder(first, end));
-      co_await transfers.done();
+      messages.send(Buffer::of_bytes(partial, reduction.bytes), holder(first, end));
+      co_await messages.done();
       co_return;
     }
     if (incoming.data() == nullptr) incoming = Scratch(reduction.bytes);
     if (sum == nullptr) sum = (own_sum = Scratch(reduction.bytes)).data();
     const bool is_left = call.rank < middle;
-    transfers.receive(Buffer::of_bytes(incoming.data(), reduction.bytes),
-                      is_left ? holder(middle, end) : holder(first, middle));
-    co_await transfers.done();
+    messages.receive(Buffer::of_bytes(incoming.data(), reduction.bytes),
+                     is_left ? holder(middle, end) : holder(first, middle));
+    co_await messages.done();
     combine_with(reduction.reducer, partial, incoming.data(), is_left, sum, reduction.bytes);
     partial = sum;
   }
   if (partial != sum) copy_bytes(sum, partial, reduction.bytes);
 }
 
-Task butterfly_allreduce(const Call& call, const Reduction& reduction) {
-  p2p::Transfers transfers = call.transfers();
-  const ReductionOrder order(call.size);
-  const int leaf = order.leaf_of(call.rank);
-  const Range whole{0, reduction.bytes};
-  if (call.rank != order.first_rank(leaf)) {
-    transfers.send(whole.in(reduction.in), call.rank - 1);
-    co_await transfers.done();
-    transfers.receive(whole.in(reduction.out), call.rank - 1);
-    co_await transfers.done();
+Task butterfly_reduce(const Call& call, const Reduction& reduction, int root) {
+  const Leaves leaves(call, root);
+  const int mate = leaves.mate(call.rank);
+  const Buffer result = reduction.output();
+  if (call.rank != leaves.speaker(leaves.own)) {
+    co_await leave_to_mate(call, mate, reduction.input(), root == every_rank ? &result : nullptr);
     co_return;
   }
 
   const Scratch incoming(reduction.bytes);
-  const std::byte* partial = reduction.in;
-  if (order.is_pair(leaf)) {
-    transfers.receive(whole.in(incoming.data()), call.rank + 1);
-    co_await transfers.done();
-    reduction.reducer.combine(partial, incoming.data(), reduction.out, reduction.bytes);
-    partial = reduction.out;
-  }
-  co_await butterfly(call, reduction, partial, whole, 1, incoming.data());
-  if (order.is_pair(leaf)) transfers.send(whole.in(reduction.out), call.rank + 1);
-  co_await transfers.done();
+  const Scratch own_sum = reduction.out == nullptr ? Scratch(reduction.bytes) : Scratch();
+  const Reduction stage(reduction.reducer, reduction.in,
+                        reduction.out == nullptr ? own_sum.data() : reduction.out, reduction.bytes);
+  const bool is_pair = leaves.is_pair(leaves.own);
+  if (is_pair) co_await combine_with_mate(call, mate, stage, incoming.data());
+  const Range whole{0, stage.bytes};
+  co_await butterfly(call, leaves, stage, is_pair ? stage.out : stage.in, whole, 1, incoming.data());
+  if (!is_pair || root != every_rank) co_return;
+  Messages messages(call);
+  messages.send(result, mate);
+  co_await messages.done();
 }
 
-Task direct_reduce_scatter(const Call& call, const Reduction& reduction,
-                           std::span<const std::size_t> bounds) {
-  const auto share = [&](int rank) { return Range{bounds[rank], bounds[rank + 1] - bounds[rank]}; };
-  std::vector<Buffer> shares(call.size);
-  for (int rank = 0; rank < call.size; ++rank) shares[rank] = share(rank).in(reduction.in);
-  const Range own = share(call.rank);
-  const Scratch incoming(own.bytes * call.size);
-  const Blocks send(std::move(shares));
-  const Blocks receive(Buffer::of_bytes(incoming.data(), own.bytes));
+// Each rank reduces a slice, and sends that to those that want the result.
+Task direct_reduce(const Call& call, const Reduction& reduction, int root) {
+  const std::vector<std::size_t> bounds = even_bounds(reduction.bytes, reduction.reducer.unit(), call.size);
+  const Scratch slice(bounds[call.rank + 1] - bounds[call.rank]);
+  const Reduction scattered(reduction.reducer, reduction.in, slice.data(), reduction.bytes);
+  co_await direct_reduce_scatter(call, scattered, bounds);
+
+  const OptionalBuffer own = Buffer::of_bytes(slice.data(), slice.size());
+  const Blocks slices = reduction.out != nullptr ? shares_of(reduction.output(), bounds) : Blocks();
+  if (root == every_rank) {
+    co_await direct_allgather(call, *own, slices);
+    copy_own_block(call, *own, slices[call.rank]);
+  } else {
+    co_await direct_gather(call, own, slices, root);
+  }
+}
+
+Task direct_reduce_scatter(const Call& call, const Reduction& reduction, Bounds bounds) {
+  const Blocks send = shares_of(reduction.input(), bounds);
+  const Buffer own = send[call.rank];
+  const Scratch incoming(own.bytes() * call.size);
+  const Blocks receive(Buffer::of_bytes(incoming.data(), own.bytes()));
   co_await direct_exchange(call, send, receive);
-  combine_in_order(
-      reduction.reducer,
-      {incoming.data(), static_cast<std::ptrdiff_t>(own.bytes), call.rank, reduction.in + own.offset},
-      call.size, reduction.out, own.bytes);
+  if (own.bytes() == 0) co_return;
+  combine_in_order(reduction.reducer, {incoming.data(), own.count, call.rank, own.address}, call.size,
+                   reduction.out, own.bytes());
 }
 
-// After the round with distance d, `window` covers the 2d ranks up to and including this one.
-Task doubling_scan(const Call& call, const Reduction& reduction, bool inclusive) {
-  p2p::Transfers transfers = call.transfers();
-  const std::size_t bytes = reduction.bytes;
-  const Scratch incoming(bytes);
-  const Scratch own_window(inclusive ? 0 : bytes);
-  std::byte* next_window = inclusive ? reduction.out : own_window.data();
-  const std::byte* window = reduction.in;
-
-  for (int distance = 1; distance < call.size; distance *= 2) {
-    const bool receives = call.rank >= distance;
-    if (call.rank + distance < call.size)
-      transfers.send(Buffer::of_bytes(window, bytes), call.rank + distance);
-    if (receives) transfers.receive(Buffer::of_bytes(incoming.data(), bytes), call.rank - distance);
-    co_await transfers.done();
-    if (!receives) continue;
-    if (inclusive || call.rank + 2 * distance < call.size) {
-      reduction.reducer.combine(incoming.data(), window, next_window, bytes);
-      window = next_window;
-    }
-    if (inclusive) continue;
-    if (distance == 1) {
-      std::memcpy(reduction.out, incoming.data(), bytes);
-    } else {
-      reduction.reducer.combine(incoming.data(), reduction.out, reduction.out, bytes);
-    }
+// ReductionOrder joins neighbours first, so the lowest bit of a leaf must decide which half it keeps.
+// The shares are therefore laid out by the mirror images of their leaves.
+Task halving_reduce_scatter(const Call& call, const Reduction& reduction, Bounds bounds) {
+  const Leaves leaves(call, every_rank);
+  const Scratch memory(reduction.bytes);
+  std::vector<std::size_t> starts(leaves.leaves() + 1);
+  for (int image = 0; image < leaves.leaves(); ++image) {
+    const int leaf = mirrored(image, leaves.leaves());
+    const Buffer shares =
+        share_of(reduction.input(), bounds, leaves.first_rank(leaf), leaves.is_pair(leaf) ? 2 : 1);
+    copy_bytes(memory.data() + starts[image], shares.address, shares.bytes());
+    starts[image + 1] = starts[image] + shares.bytes();
   }
-  if (inclusive && window != reduction.out) std::memcpy(reduction.out, window, bytes);
+  const Reduction stage(reduction.reducer, memory.data(), memory.data(), memory.size());
+  const Buffer result = Buffer::of_bytes(reduction.out, bounds[call.rank + 1] - bounds[call.rank]);
+  const int mate = leaves.mate(call.rank);
+  if (call.rank != leaves.speaker(leaves.own)) {
+    co_await leave_to_mate(call, mate, stage.input(), &result);
+    co_return;
+  }
+
+  const Scratch incoming(reduction.bytes);
+  if (leaves.is_pair(leaves.own)) co_await combine_with_mate(call, mate, stage, incoming.data());
+  int first = 0;
+  for (int distance = 1, half = leaves.leaves() / 2; half > 0; distance *= 2, half /= 2) {
+    const bool is_left = (leaves.own & distance) == 0;
+    const Buffer given = share_of(stage.input(), starts, is_left ? first + half : first, half);
+    if (!is_left) first += half;
+    const Buffer kept = share_of(stage.input(), starts, first, half);
+    co_await swap_with(call, leaves.speaker(leaves.own ^ distance), given,
+                       Buffer::of_bytes(incoming.data(), kept.bytes()));
+    if (kept.count != 0)
+      combine_with(stage.reducer, kept.address, incoming.data(), is_left, kept.address, kept.bytes());
+  }
+
+  const Buffer shares = share_of(stage.input(), starts, first);
+  copy_bytes(result.address, shares.address, result.bytes());
+  Messages messages(call);
+  if (leaves.is_pair(leaves.own))
+    messages.send(shares.slice(result.count, shares.count - result.count), mate);
+  co_await messages.done();
+}
+
+Task agree(const Call& call, std::span<std::byte> flags) {
+  const Reducer conjunction(Op::predefined(Operator::band), Datatype::byte());
+  const Reduction agreement(conjunction, flags.data(), flags.data(), flags.size());
+  co_await butterfly_allreduce(call, agreement);
 }
 
 }  // namespace skua::coll::algorithms

@@ -176,14 +176,6 @@ class Worker {
   std::vector<Output> outputs_;
 };
 
-// Leaves `value` true only if it was true on all ranks. No rank goes on before all have come.
-Task agree(const Call& call, bool& value) {
-  const Buffer flag = Buffer::of_bytes(&value, sizeof value);
-  const Reducer conjunction(Op::predefined(Operator::band), Datatype::byte());
-  const Reduction agreement(flag, &flag, conjunction);
-  co_await algorithms::butterfly_allreduce(call, agreement);
-}
-
 // A rank that fails must still meet the others, so its error is put aside.
 template <class Work>
 std::optional<Error> attempt(Work work) {
@@ -203,13 +195,12 @@ Task try_to_reduce(const Call& call, const Reducer& reducer, const Buffer& input
   std::optional<Member> self;
   attempt([&] { self = part.prepare(reducer, input, output != nullptr ? *output : Buffer{}, output_start); });
   reduced = self.has_value();
-  co_await agree(call, reduced);
+  co_await algorithms::agree(call, reduced);
   if (!reduced) co_return;
 
   std::vector<Member> members(call.size, *self);
-  const Blocks to_all = Blocks::repeat(Buffer::of_bytes(&*self, sizeof(Member)));
   const Blocks from_each(Buffer::of_bytes(members.data(), sizeof(Member)));
-  co_await algorithms::direct_exchange(call, to_all, from_each);
+  co_await algorithms::direct_allgather(call, Buffer::of_bytes(&*self, sizeof(Member)), from_each);
 
   const Range share = share_of(call.rank, members, input.bytes(), reducer.unit());
   std::optional<Worker> worker;
@@ -218,14 +209,14 @@ Task try_to_reduce(const Call& call, const Reducer& reducer, const Buffer& input
     reduced = worker.emplace(members, call.rank, part).is_ready();
     p2p::watch_device_mappings(call.schedule.lane());
   }
-  co_await agree(call, reduced);
+  co_await algorithms::agree(call, reduced);
   if (!reduced) co_return;
 
   const std::optional<Error> failure = attempt([&] {
     if (worker) span == Span::all_ranks ? worker->reduce(reducer, share) : worker->scan(reducer, share, span);
   });
   bool succeeded = !failure;
-  co_await agree(call, succeeded);
+  co_await algorithms::agree(call, succeeded);
   if (!succeeded)
     throw failure.value_or(Error(ErrorClass::other, "the reduction failed on another rank's GPU"));
   if (part.output) part.output->store();

@@ -11,7 +11,7 @@ namespace skua::coll::device {
 // Whether to call try_to_reduce, which costs an agreement. All ranks get the same answer.
 inline bool is_worth_trying(const Call& call, const Reducer& reducer, std::size_t bytes) {
   constexpr std::size_t lowest_threshold = 4 * KiB;
-  const bool is_on_one_node = call.board_slot != nullptr;
+  const bool is_on_one_node = call.board_slot != nullptr && !call.is_far;
   return bytes >= lowest_threshold && bytes >= *parameters().device_reduce_threshold && is_on_one_node &&
          call.size <= accelerator::ReduceJob::max_operands && reducer.op().kind() != Operator::none;
 }

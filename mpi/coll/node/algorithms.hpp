@@ -1,7 +1,5 @@
 #pragma once
 
-#include <span>
-
 #include "mpi/coll/blocks.hpp"
 #include "mpi/coll/call.hpp"
 #include "mpi/coll/reduction.hpp"
@@ -24,7 +22,6 @@ inline bool can_reduce(const Reducer& reducer, int ranks) {
 // `root` may be every_rank.
 Task reduce(const Call& call, Board& board, const Reduction& reduction, int root);
 // As algorithms::direct_reduce_scatter.
-Task reduce_scatter(const Call& call, Board& board, const Reduction& reduction,
-                    std::span<const std::size_t> bounds);
+Task reduce_scatter(const Call& call, Board& board, const Reduction& reduction, Bounds bounds);
 
 }  // namespace skua::coll::node

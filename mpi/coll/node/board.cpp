@@ -4,15 +4,14 @@
 
 namespace skua::coll::node {
 
-Board::Board(transport::shm::Mapping memory, const Group& group, int rank)
+Board::Board(transport::shm::Mapping memory, std::span<const ProcessId> processes, int rank)
     : memory_(std::move(memory)),
       rank_(rank),
-      ranks_(group.size()),
+      ranks_(static_cast<int>(processes.size())),
       part_bytes_(part_bytes(ranks_)),
       step_limit_(step_limit(ranks_)) {
   for (int other = 0; other < ranks_; ++other) {
-    if (other != rank)
-      alarms_.push_back(&transport::process(group.process(other)).neighbour().mailbox().alarm);
+    if (other != rank) alarms_.push_back(&transport::process(processes[other]).neighbour().mailbox().alarm);
   }
 }
 

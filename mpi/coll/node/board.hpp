@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <span>
+#include <utility>
 #include <vector>
 
+#include "mpi/base/process_id.hpp"
 #include "mpi/base/statistics.hpp"
-#include "mpi/core/group.hpp"
+#include "mpi/base/units.hpp"
 #include "transport/shm/mailbox.hpp"
 
 namespace skua::coll::node {
@@ -31,7 +34,7 @@ class Board {
   // The most that a rank can publish in one step.
   static std::size_t step_limit(int ranks) { return ranks <= 4 ? 32 * KiB : 64 * KiB; }
 
-  Board(transport::shm::Mapping memory, const Group& group, int rank);
+  Board(transport::shm::Mapping memory, std::span<const ProcessId> processes, int rank);
 
   // How much of `bytes` to publish at a time, so that readers can start early.
   std::size_t chunk_bytes(std::size_t bytes) const {

@@ -99,8 +99,7 @@ Task allgather(const Call& call, Board& board, Buffer own, const Blocks& receive
     co_await call.until([&] { return board.others_have_published(step); });
     if (longest > chunk && any_asks_for_messages(call, board, step)) [[unlikely]] {
       board.retire(step);
-      const Blocks to_all = Blocks::repeat(own);
-      co_await algorithms::direct_exchange(call, to_all, receive);
+      co_await algorithms::direct_allgather(call, own, receive);
       co_return;
     }
     for (int rank = 0; rank < call.size; ++rank) {

@@ -44,7 +44,7 @@ Task reduce_whole(const Call& call, Board& board, const Reduction& reduction, in
 // A vector cut into a slice for each rank, and each slice into a piece for each round.
 class Slices {
  public:
-  Slices(std::span<const std::size_t> bounds, int ranks, std::size_t unit) : bounds_(bounds) {
+  Slices(Bounds bounds, int ranks, std::size_t unit) : bounds_(bounds) {
     std::size_t longest = unit;
     for (int rank = 0; rank < ranks; ++rank) longest = std::max(longest, bounds[rank + 1] - bounds[rank]);
     piece_ = std::min(longest, whole_units(Board::step_limit(ranks) / ranks, unit));
@@ -61,7 +61,7 @@ class Slices {
   }
 
  private:
-  std::span<const std::size_t> bounds_;
+  Bounds bounds_;
   std::size_t piece_;
   std::size_t rounds_;
 };
@@ -71,8 +71,7 @@ constexpr int no_rank = -2;
 
 // Each rank reduces its own slice. A piece is published in one round, reduced in the next and, unless the
 // slices stay scattered, collected in the one after.
-Task reduce_slices(const Call& call, Board& board, const Reduction& reduction,
-                   std::span<const std::size_t> bounds, int root) {
+Task reduce_slices(const Call& call, Board& board, const Reduction& reduction, Bounds bounds, int root) {
   const Slices slices(bounds, call.size, reduction.reducer.unit());
   const bool collects = root == every_rank || root == call.rank;
   const Scratch own_piece(collects || root == no_rank ? 0 : slices.piece());
@@ -127,9 +126,7 @@ Task reduce_slices(const Call& call, Board& board, const Reduction& reduction,
 }
 
 Task reduce_even_slices(const Call& call, Board& board, const Reduction& reduction, int root) {
-  const std::size_t slice = round_up(divide_up(reduction.bytes, call.size), reduction.reducer.unit());
-  std::vector<std::size_t> bounds(call.size + 1);
-  for (int rank = 0; rank <= call.size; ++rank) bounds[rank] = std::min(rank * slice, reduction.bytes);
+  const std::vector<std::size_t> bounds = even_bounds(reduction.bytes, reduction.reducer.unit(), call.size);
   co_await reduce_slices(call, board, reduction, bounds, root);
 }
 
@@ -143,8 +140,7 @@ Task reduce(const Call& call, Board& board, const Reduction& reduction, int root
   return reduce_even_slices(call, board, reduction, root);
 }
 
-Task reduce_scatter(const Call& call, Board& board, const Reduction& reduction,
-                    std::span<const std::size_t> bounds) {
+Task reduce_scatter(const Call& call, Board& board, const Reduction& reduction, Bounds bounds) {
   return reduce_slices(call, board, reduction, bounds, no_rank);
 }
 

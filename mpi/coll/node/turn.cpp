@@ -29,7 +29,8 @@ Task Turn::queue(const Call& call, Turn& turn, std::size_t bytes) {
   co_await call.until([&] { return slot.serving_ == turn.ticket_; });
   slot.demand_ += 1 + bytes / bytes_per_demand;
   if (!slot.board_ && slot.demand_ >= price << slot.refusals_) {
-    co_await set_up(call, slot);
+    const Call node = call.within_node();
+    co_await set_up(node, slot);
     slot.refusals_ = std::min(slot.refusals_ + 1, most_refusals);
   }
   if (!slot.board_) turn.pass_on();
@@ -52,19 +53,18 @@ Task Turn::set_up(const Call& call, BoardSlot& slot) {
   co_await algorithms::binomial_bcast(call, Buffer::of_bytes(&address, sizeof address), 0);
   if (address.bytes == 0) co_return;
 
+  std::vector<ProcessId> processes(call.size);
+  for (int rank = 0; rank < call.size; ++rank) processes[rank] = call.port.peers().process(call.peer(rank));
   std::unique_ptr<Board> board;
-  std::byte is_mapped{1};
+  bool is_mapped = true;
   try {
-    board = std::make_unique<Board>(call.rank == 0 ? std::move(memory) : Mapping(address), call.port.peers(),
-                                    call.rank);
+    board =
+        std::make_unique<Board>(call.rank == 0 ? std::move(memory) : Mapping(address), processes, call.rank);
   } catch (const Error&) {
-    is_mapped = {};
+    is_mapped = false;
   }
-  const Buffer flag = Buffer::of_bytes(&is_mapped, 1);
-  const Reducer conjunction(Op::predefined(Operator::band), Datatype::byte());
-  const Reduction agreement(flag, &flag, conjunction);
-  co_await algorithms::butterfly_allreduce(call, agreement);
-  if (is_mapped == std::byte{}) co_return;
+  co_await algorithms::agree(call, is_mapped);
+  if (!is_mapped) co_return;
 
   slot.board_ = std::move(board);
   slot.counts_against_limit_ = call.rank == 0;

@@ -37,14 +37,14 @@ class Turn {
   Turn(const Turn&) = delete;
   Turn& operator=(const Turn&) = delete;
 
-  // Waits for the collectives ahead. `bytes` must be the same on all ranks.
+  // Waits for the collectives ahead. `bytes` must be the same on all ranks of the node.
   Task come(const Call& call, std::size_t bytes) {
     if (slot_ == nullptr || (slot_->serving_ == ticket_ && slot_->board_)) [[likely]]
       return {};
     return queue(call, *this, bytes);
   }
 
-  // After come(). If it is null it is so on all ranks, and they use messages.
+  // After come(). If it is null it is so on all those ranks, and they use messages.
   Board* board() const { return slot_ != nullptr ? slot_->board_.get() : nullptr; }
 
  private:
