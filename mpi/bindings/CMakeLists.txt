@@ -14,9 +14,14 @@ function(skua_add_abi target)
   set(header ${PROJECT_BINARY_DIR}/${arg_HEADER}/mpi.h)
   set(chapters ${hot_chapters} ${cold_chapters})
   list(TRANSFORM chapters REPLACE ".+" ${CMAKE_CURRENT_SOURCE_DIR}/api/\\0.table OUTPUT_VARIABLE tables)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/abi/${arg_ABI}/extensions.table)
+    list(APPEND tables ${CMAKE_CURRENT_SOURCE_DIR}/abi/${arg_ABI}/extensions.table)
+    list(APPEND chapters extensions)
+    list(APPEND cold_chapters extensions)
+  endif()
   list(TRANSFORM chapters REPLACE ".+" ${generated}/\\0.cpp OUTPUT_VARIABLE entry_points)
   list(TRANSFORM cold_chapters REPLACE ".+" ${generated}/\\0.cpp OUTPUT_VARIABLE cold_entry_points)
-  file(GLOB inputs api/* generator/*.py abi/${arg_ABI}/*.in abi/${arg_ABI}/*.txt)
+  file(GLOB inputs api/* generator/*.py abi/${arg_ABI}/*.in abi/${arg_ABI}/*.txt abi/${arg_ABI}/*.table)
 
   add_custom_command(
     OUTPUT ${generated}/stamp
@@ -57,13 +62,17 @@ skua_ship_link(lib/libmpi.so libmpi_abi.so.1)
 option(SKUA_MPICH_ABI "Build the library that stands in for MPICH's" ON)
 if(SKUA_MPICH_ABI)
   skua_add_abi(mpi_mpich ABI mpich LIBRARY lib/skua/mpich/mpi VERSION 12 HEADER include/skua/mpich
-    SOURCES abi/mpich/symbols.cpp)
-  skua_ship_link(lib/skua/mpich/libmpich.so.12 libmpi.so.12)
-  skua_ship_link(lib/skua/mpich/libmpi.so.0 libmpi.so.12)
+    SOURCES abi/mpich/extensions.cpp abi/mpich/polling.cpp abi/mpich/symbols.cpp)
+  # Debian's and MVAPICH's names for it, and the C++ libraries, which programs link to but seldom use.
+  foreach(name libmpich.so.12 libmpi.so.0 libmpicxx.so.12 libmpichcxx.so.12 libmpicxx.so.0)
+    skua_ship_link(lib/skua/mpich/${name} libmpi.so.12)
+  endforeach()
 endif()
 
 option(SKUA_OPENMPI_ABI "Build the library that stands in for Open MPI's" ON)
 if(SKUA_OPENMPI_ABI)
   skua_add_abi(mpi_openmpi ABI openmpi LIBRARY lib/skua/openmpi/mpi VERSION 40 HEADER include/skua/openmpi
-    SOURCES abi/openmpi/symbols.cpp)
+    SOURCES abi/openmpi/cxx_bindings.cpp abi/openmpi/extensions.cpp abi/openmpi/symbols.cpp)
+  target_link_libraries(mpi_openmpi PRIVATE PkgConfig::hwloc)
+  skua_ship_link(lib/skua/openmpi/libmpi_cxx.so.40 libmpi.so.40)
 endif()

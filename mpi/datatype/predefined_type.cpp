@@ -13,7 +13,8 @@ static_assert(sizeof(long) == 8 && sizeof(wchar_t) == 4 && sizeof(long double) =
 
 constexpr Primitive plain_char = std::is_signed_v<char> ? int8 : uint8;
 
-// MPI's groups of operators. As in other MPIs, characters count as integers, and all integers as logical.
+// MPI's groups of operators. As in other MPIs, bytes, characters and logicals of a given size count as
+// integers, and all integers as logical.
 constexpr unsigned no_operators = 0;
 constexpr unsigned complex = operator_bit(Operator::sum) | operator_bit(Operator::prod);
 constexpr unsigned real = complex | operator_bit(Operator::min) | operator_bit(Operator::max);
@@ -34,7 +35,7 @@ struct Basic {
 };
 
 constexpr Basic basics[] = {
-    {mpi_byte, "MPI_BYTE", uint8, bitwise},
+    {mpi_byte, "MPI_BYTE", uint8, integer},
     {mpi_packed, "MPI_PACKED", uint8, no_operators},
     {mpi_aint, "MPI_AINT", int64, integer},
     {mpi_count, "MPI_COUNT", int64, integer},
@@ -77,10 +78,10 @@ constexpr Basic basics[] = {
     {mpi_double_precision, "MPI_DOUBLE_PRECISION", float64, real},
     {mpi_complex, "MPI_COMPLEX", complex_float32, complex},
     {mpi_double_complex, "MPI_DOUBLE_COMPLEX", complex_float64, complex},
-    {mpi_logical1, "MPI_LOGICAL1", int8, logical},
-    {mpi_logical2, "MPI_LOGICAL2", int16, logical},
-    {mpi_logical4, "MPI_LOGICAL4", int32, logical},
-    {mpi_logical8, "MPI_LOGICAL8", int64, logical},
+    {mpi_logical1, "MPI_LOGICAL1", int8, integer},
+    {mpi_logical2, "MPI_LOGICAL2", int16, integer},
+    {mpi_logical4, "MPI_LOGICAL4", int32, integer},
+    {mpi_logical8, "MPI_LOGICAL8", int64, integer},
     {mpi_logical16, "MPI_LOGICAL16", int128, logical},
     {mpi_integer1, "MPI_INTEGER1", int8, integer},
     {mpi_integer2, "MPI_INTEGER2", int16, integer},

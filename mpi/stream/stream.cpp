@@ -11,8 +11,8 @@ namespace skua::stream {
 namespace {
 
 struct Attachment final : Extension {
-  explicit Attachment(Stream& attached) : stream(attached) {}
-  Ref<Stream> stream;
+  explicit Attachment(std::span<Stream* const> attached) : streams(attached.begin(), attached.end()) {}
+  std::vector<Ref<Stream>> streams;
 };
 
 accelerator::StreamHandle read_handle(const Info& hints) {
@@ -43,12 +43,14 @@ Stream::~Stream() {
   if (gpu_ != nullptr) gpu_->close();
 }
 
-Stream* Stream::of(const Communicator& comm) {
-  return comm.stream ? static_cast<const Attachment&>(*comm.stream).stream.get() : nullptr;
+Stream* Stream::of(const Communicator& comm, int position) {
+  if (!comm.stream) return nullptr;
+  const std::vector<Ref<Stream>>& streams = static_cast<const Attachment&>(*comm.stream).streams;
+  return position >= 0 && position < std::ssize(streams) ? streams[position].get() : nullptr;
 }
 
-void Stream::attach(Communicator& comm, Stream* stream) {
-  comm.stream = stream != nullptr ? std::make_shared<Attachment>(*stream) : nullptr;
+void Stream::attach(Communicator& comm, std::span<Stream* const> streams) {
+  comm.stream = std::make_shared<Attachment>(streams);
 }
 
 void set_hex(Info& info, std::string_view key, std::span<const std::byte> value) {

@@ -18,8 +18,8 @@ class Stream : public Object<Stream> {
   ~Stream();
 
   // Null if the communicator has none.
-  static Stream* of(const Communicator& comm);
-  static void attach(Communicator& comm, Stream* stream);
+  static Stream* of(const Communicator& comm, int position = 0);
+  static void attach(Communicator& comm, std::span<Stream* const> streams);
 
   // Null unless it stands for a GPU's.
   accelerator::ProgramStream* gpu() const { return gpu_; }

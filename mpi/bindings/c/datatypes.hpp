@@ -136,9 +136,10 @@ inline const void* packing_area(const void* address, Count bytes, const char* na
   return address;
 }
 
+// Gives the program's function no more elements at a time than its count can hold.
 template <class Length>
-Ref<Op> make_op(void (*function)(void*, void*, Length*, MPI_Datatype*), bool commutative) {
-  const auto apply = [function](void* in, void* inout, Count count, const Datatype& type) {
+Op::Function in_pieces(auto function) {
+  return [function](void* in, void* inout, Count count, const Datatype& type) {
     for (Count done = 0; done < count;) {
       const Count step = std::min<Count>(count - done, std::numeric_limits<Length>::max());
       const auto at = [&](void* base) {
@@ -150,7 +151,11 @@ Ref<Op> make_op(void (*function)(void*, void*, Length*, MPI_Datatype*), bool com
       done += step;
     }
   };
-  return make_ref<Op>(apply, commutative);
+}
+
+template <class Length>
+Ref<Op> make_op(void (*function)(void*, void*, Length*, MPI_Datatype*), bool commutative) {
+  return make_ref<Op>(in_pieces<Length>(function), commutative);
 }
 
 }  // namespace skua::bindings

@@ -40,7 +40,7 @@ inline std::span<const std::byte> hex_operand(const void* value, Count bytes) {
 
 inline Ref<Communicator> with_stream(Communicator& parent, stream::Stream* stream) {
   Ref<Communicator> child = comm::dup(parent);
-  stream::Stream::attach(*child, stream);
+  stream::Stream::attach(*child, {&stream, 1});
   return child;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "mpi/bindings/kinds/communicators.hpp"
+#include "mpi/comm/creation.hpp"
 #include "mpi/topo/cartesian.hpp"
 #include "mpi/topo/dimensions.hpp"
 #include "mpi/topo/graphs.hpp"
@@ -43,6 +44,22 @@ struct ChangedHints {
 };
 
 }  // namespace kind
+
+inline Ref<Communicator> split_by_type(Communicator& parent, Argument<int> type, int key, Info* info) {
+#ifdef OPEN_MPI
+  // Open MPI's own types leave out no rank: one that is not bound within a single resource is alone.
+  constexpr const char* resources[] = {"hwthread", "core", "l1", "l2", "l3", "socket", "numa"};
+  if (type.value == OMPI_COMM_TYPE_CU || type.value == OMPI_COMM_TYPE_CLUSTER) return comm::split(parent, 0, key);
+  if (type.value >= OMPI_COMM_TYPE_HWTHREAD && type.value <= OMPI_COMM_TYPE_HOST) {
+    Ref<Communicator> node = topo::split_type(parent, topo::SplitType::shared, key, info);
+    if (!node || type.value > OMPI_COMM_TYPE_NUMA) return node;
+    const int kind = topo::find_resource(resources[type.value - OMPI_COMM_TYPE_HWTHREAD]).value_or(0);
+    const int instance = topo::current_location()[kind];
+    return comm::split(*node, instance == undefined ? node->rank() : node->size() + instance, 0);
+  }
+#endif
+  return topo::split_type(parent, kind::Split::read(type), key, info);
+}
 
 inline Ref<Communicator> with_hints(const Info& hints, Ref<Communicator> comm) {
   comm->set_info(hints);

@@ -11,7 +11,7 @@ PARAMETER = re.compile(
     r"(?P<name>\w+)(?:: (?:(?P<direction>out|inout) )?(?P<kind>\w+)"
     r"(?:\((?P<parts>[\w, ]+)\))?(?:\[(?P<length>[^]]+)\])?)?"
 )
-ENTRY = re.compile(r"(?P<name>\w+)\((?P<parameters>.*)\)(?: -> (?P<result>\w+))?(?P<traits>[\w =,:]*)")
+ENTRY = re.compile(r"(?P<name>\w+)\((?P<parameters>.*)\)(?: -> (?P<result>\w+\*?))?(?P<traits>[\w =,:]*)")
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from .api import Function, Parameter
 
 CHAPTER = """// Generated from {chapter}.table.
 
-#include "mpi/bindings/c/{chapter}.hpp"
+#include "mpi/bindings/{folder}/{chapter}.hpp"
 #include "mpi/bindings/entry.hpp"
 
 using namespace skua;
@@ -99,7 +99,8 @@ def entry_point(function: Function) -> str:
 
 
 def chapter_source(table: Path, output: Path, functions: list[Function]) -> str:
-    text = CHAPTER.format(chapter=table.stem, entry_points="\n\n".join(map(entry_point, functions)))
+    folder = "c" if table.parent.name == "api" else f"abi/{table.parent.name}"
+    text = CHAPTER.format(folder=folder, chapter=table.stem, entry_points="\n\n".join(map(entry_point, functions)))
     return "".join(
         f'#line {following} "{output}"\n' if line == BACK_FROM_TABLE else f"{line}\n"
         for following, line in enumerate(text.splitlines(), 2)

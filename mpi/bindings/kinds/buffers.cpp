@@ -2,7 +2,8 @@
 
 namespace skua::bindings {
 
-void fail_uncommitted(const char* name, const Datatype& type) {
+void use_uncommitted(const char* name, const Datatype& type) {
+  if (abi::is_lenient) return type.commit();
   fail(ErrorClass::type, name, " (", type.description(), ") has not been committed with MPI_Type_commit");
 }
 

@@ -23,7 +23,8 @@ struct HandleTraits<Op> {
   static constexpr HandleWords words = {ErrorClass::op, "operation", "MPI_OP_NULL"};
 };
 
-[[noreturn, gnu::cold]] void fail_uncommitted(const char* name, const Datatype& type);
+// Throws, unless the ABI is lenient.
+[[gnu::cold]] void use_uncommitted(const char* name, const Datatype& type);
 [[noreturn, gnu::cold]] void fail_count(const char* name, Count count, const Datatype& type);
 [[noreturn, gnu::cold]] void fail_aliased();
 // For a buffer at MPI_IN_PLACE or NULL. NULL is right if there is no data, or if it is MPI_BOTTOM.
@@ -40,11 +41,11 @@ inline void check_address(Argument<const void*> address, Count count, const Data
   if (address.value == nullptr || address.value == MPI_IN_PLACE) check_special_address(address, count, type);
 }
 
-// Whether the two are the same memory. That is an error, unless the ABI allows it.
+// Whether the two are the same memory. That is an error, unless the ABI is lenient.
 inline bool check_aliasing(const Buffer& send, const Buffer& receive) {
   const bool same = send.address == receive.address && send.address != nullptr && send.type == receive.type &&
                     send.bytes() != 0 && receive.bytes() != 0;
-  if (same && !abi::allows_aliased_buffers) fail_aliased();
+  if (same && !abi::is_lenient) fail_aliased();
   return same;
 }
 
@@ -56,7 +57,7 @@ using Operation = Object<const Op>;
 struct CommittedType {
   static const Datatype& read(Argument<MPI_Datatype> handle) {
     const Datatype& type = Type::read(handle);
-    if (!type.is_committed()) fail_uncommitted(handle.name, type);
+    if (!type.is_committed()) use_uncommitted(handle.name, type);
     return type;
   }
 

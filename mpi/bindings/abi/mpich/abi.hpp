@@ -25,7 +25,7 @@ inline constexpr int subversion = -1;
 // Programs such as mpi4py and PETSc parse the start of this.
 inline constexpr std::string_view library_version_before = "MPICH Version:      " MPICH_VERSION " (Skua MPI ";
 inline constexpr std::string_view library_version_after = ")\n";
-inline constexpr bool allows_aliased_buffers = false;
+inline constexpr bool is_lenient = false;
 
 inline std::uint64_t status_bytes(const MPI_Status& status) {
   const std::uint64_t high = static_cast<std::uint32_t>(status.count_hi_and_cancelled) >> 1;

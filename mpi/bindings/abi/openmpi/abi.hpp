@@ -26,8 +26,9 @@ inline constexpr int subversion = -1;
 // Programs such as mpi4py and PETSc parse the start of this.
 inline constexpr std::string_view library_version_before = "Open MPI v5.0.11 (Skua MPI ";
 inline constexpr std::string_view library_version_after = ")";
-// Open MPI seldom checks, so its programs pass one buffer twice where they mean MPI_IN_PLACE.
-inline constexpr bool allows_aliased_buffers = true;
+// Open MPI seldom checks, so its programs pass one buffer twice where they mean MPI_IN_PLACE, and give
+// collectives datatypes that they have not committed.
+inline constexpr bool is_lenient = true;
 
 inline std::uint64_t status_bytes(const MPI_Status& status) { return status._ucount; }
 

@@ -22,7 +22,7 @@ inline constexpr int version = MPI_ABI_VERSION;
 inline constexpr int subversion = MPI_ABI_SUBVERSION;
 inline constexpr std::string_view library_version_before = "Skua MPI ";
 inline constexpr std::string_view library_version_after = "";
-inline constexpr bool allows_aliased_buffers = false;
+inline constexpr bool is_lenient = false;
 
 inline std::uint64_t status_bytes(const MPI_Status& status) {
   std::uint64_t bytes = 0;
