@@ -39,13 +39,25 @@ void Device::check(Status status, const char* action) const {
 
 bool Device::is_time_sliced() const { return *parameters().device_time_sliced && engine_.is_time_sliced(); }
 
+std::optional<Allocation> Device::find_plain_locked(const std::byte* address, std::size_t bytes) {
+  Allocation allocation;
+  if (engine_.find_exportable(address, allocation) != Status::ok) return {};
+  if (bytes > allocation.bytes - static_cast<std::size_t>(address - allocation.base)) return {};
+  return allocation;
+}
+
+std::optional<NativeMemory> Device::describe(std::byte* address, std::size_t bytes) {
+  const Guard guard(mutex_);
+  if (!find_plain_locked(address, bytes)) return {};
+  return NativeMemory{address, bytes, engine_.number()};
+}
+
 std::optional<Export> Device::export_range(const std::byte* address, std::size_t bytes) {
   if (!*parameters().device_ipc) return {};
   const Guard guard(mutex_);
-  Allocation allocation;
-  if (engine_.find_exportable(address, allocation) != Status::ok) return {};
-  const auto offset = static_cast<std::size_t>(address - allocation.base);
-  if (bytes > allocation.bytes - offset) return {};
+  const std::optional<Allocation> found = find_plain_locked(address, bytes);
+  if (!found) return {};
+  const Allocation& allocation = *found;
 
   std::optional<Export>& recent = recent_exports_[allocation.id % recent_exports_.size()];
   if (!recent || recent->allocation.id != allocation.id) {
@@ -53,7 +65,7 @@ std::optional<Export> Device::export_range(const std::byte* address, std::size_t
     if (engine_.export_memory(allocation, handle) != Status::ok) return {};
     recent = Export{.handle = handle, .owner = getpid(), .allocation = allocation};
   }
-  recent->offset = offset;
+  recent->offset = static_cast<std::size_t>(address - allocation.base);
   return recent;
 }
 

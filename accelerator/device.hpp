@@ -26,6 +26,9 @@ class Device {
   // Nothing if other processes cannot map these bytes, which is no fault: they are then staged.
   std::optional<Export> export_range(const std::byte* address, std::size_t bytes);
 
+  // Nothing for managed and other special memory, which network libraries may take wrongly.
+  std::optional<NativeMemory> describe(std::byte* address, std::size_t bytes);
+
   // Makes copies to and from `memory` faster if it can. It must stay mapped until release_devices().
   void pin(std::span<std::byte> memory);
 
@@ -42,6 +45,8 @@ class Device {
 
   // Throws unless the engine's call went well.
   void check(Status status, const char* action) const;
+  // The allocation that holds all these bytes, if it is of the ordinary kind.
+  std::optional<Allocation> find_plain_locked(const std::byte* address, std::size_t bytes);
   void pin_locked(std::span<std::byte> memory);
   // Null if the device is full or a stream is held.
   std::byte* allocate_locked(std::size_t bytes);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "accelerator/jobs.hpp"
+#include "accelerator/native_memory.hpp"
 
 // What an accelerator component provides. It is mechanism only: every choice of path is made by the library.
 namespace skua::accelerator {
@@ -52,6 +53,7 @@ class Engine {
   std::atomic<Device*> device = nullptr;
 
   virtual GpuId gpu() const noexcept = 0;
+  virtual GpuNumber number() const noexcept = 0;
   // True if processes that share this GPU take turns on it, so that a kernel costs a switch of context.
   virtual bool is_time_sliced() const noexcept = 0;
   // False once the program has destroyed the context, and with it all that was made through this engine.

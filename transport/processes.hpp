@@ -49,8 +49,8 @@ class Process {
   bool is_on_this_node() const;
   // True if it belongs to another job.
   bool is_guest() const;
+  bool has_finalized() { return is_on_this_node() ? neighbour_.mailbox().has_finalized : has_said_farewell; }
   // For a process on this node.
-  bool has_finalized() { return neighbour_.mailbox().has_finalized; }
   shm::Neighbour& neighbour() { return neighbour_; }
 
   // For a process that the network reaches: it has said that it is done with MPI.
@@ -89,6 +89,8 @@ Process& this_process();
 // A guest keeps its id for as long as it lives or is held.
 using Guests = std::vector<std::shared_ptr<Process>>;
 Guests guests_among(std::span<const ProcessId> ids);
+// True for the job's own ranks too.
+bool is_held(ProcessId id);
 // The guests that have ended and that nothing holds. The caller, and those who meet(), hold a lane's lock.
 std::vector<ProcessId> departed_guests();
 // Frees the id for another process.

@@ -87,7 +87,7 @@ class Transport {
   virtual bool forget(ProcessId process) = 0;
 };
 
-// The transport for one lane of this process.
+// The shared-memory transport for one lane of this process.
 std::unique_ptr<Transport> open(int lane);
 
 }  // namespace skua::transport

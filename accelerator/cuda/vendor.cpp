@@ -1,4 +1,4 @@
-#include "accelerator/cuda/vendor.hpp"
+#include "accelerator/gpu/vendor.hpp"
 
 #include <cstring>
 #include <iterator>
@@ -110,6 +110,8 @@ Result describe_gpu(Gpu device, GpuFacts& facts) {
   if (const Result result = cuda->device_uuid(&uuid, device); result != success) return result;
   static_assert(sizeof uuid == sizeof facts.id);
   std::memcpy(facts.id.data(), &uuid, sizeof uuid);
+
+  facts.number = {MemoryKind::cuda, device};
 
   int uses_mps = 0;
 #if CUDA_VERSION >= 12030

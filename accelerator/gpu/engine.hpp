@@ -1,6 +1,6 @@
 #pragma once
 
-#include SKUA_VENDOR_HEADER
+#include "accelerator/gpu/vendor.hpp"
 
 namespace skua::accelerator {
 
@@ -19,6 +19,7 @@ class GpuEngine final : public Engine {
   ContextId context_id() const { return context_id_; }
 
   GpuId gpu() const noexcept override { return facts_.id; }
+  GpuNumber number() const noexcept override { return facts_.number; }
   bool is_time_sliced() const noexcept override { return facts_.is_time_sliced; }
   bool is_alive() const noexcept override;
   const char* failure() const noexcept override;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include SKUA_VENDOR_HEADER
+#include "accelerator/gpu/vendor.hpp"
 
 namespace skua::accelerator {
 

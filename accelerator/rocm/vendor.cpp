@@ -1,4 +1,4 @@
-#include "accelerator/rocm/vendor.hpp"
+#include "accelerator/gpu/vendor.hpp"
 
 #include <unistd.h>
 
@@ -108,7 +108,7 @@ Result find_context(const void* address, Context& context) {
 
 // Not every AMD GPU has a UUID, and processes have queues of their own on one, so they take no turns.
 Result describe_gpu(Gpu device, GpuFacts& facts) {
-  facts = {};
+  facts = {.number = {MemoryKind::rocm, device}};
   return hip->device_bus_id(reinterpret_cast<char*>(facts.id.data()), sizeof facts.id, device);
 }
 

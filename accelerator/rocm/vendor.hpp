@@ -56,24 +56,6 @@ struct Api {
   static Result copy(Address to, Address from, std::size_t bytes, Stream stream);
 };
 
-const Api* open_driver(const char*& reason);
-const char* describe(Result result);
-Result find_context(const void* address, Context& context);
-Result find_stream_context(Stream stream, Context& context);
-
-struct GpuFacts {
-  GpuId id;
-  bool is_time_sliced;
-};
-Result describe_gpu(Gpu device, GpuFacts& facts);
-Result describe_gpu(GpuFacts& facts);
-Result find_exportable(Address address, Allocation& allocation);
-Result copy_rows(const Rows& rows, Stream stream);
-Result find_mapping(std::byte* pinned, Address& mapped);
-Result is_capturing(Stream stream, bool& answer);
-Result write_word(Stream stream, Address word, std::uint32_t value);
-Result await_word(Stream stream, Address word, std::uint32_t value);
-
 inline Address address_of(const void* pointer) { return const_cast<void*>(pointer); }
 inline std::byte* pointer_to(Address address) { return static_cast<std::byte*>(address); }
 

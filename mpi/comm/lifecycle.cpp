@@ -36,11 +36,12 @@ void join_runtime(bool multithreaded) {
 }
 
 void leave_runtime() {
-  if (runtime::users == 1) {
+  const bool is_last = runtime::users == 1;
+  if (is_last) {
     stream::end_progress();
     p2p::detach_buffer(p2p::process_send_buffer());
   }
-  p2p::Engine::flush_all();
+  p2p::Engine::flush_all(is_last);
   const std::lock_guard lock(mutex);
   if (--runtime::users != 0) return;
   accelerator::release_devices();

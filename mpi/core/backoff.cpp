@@ -8,6 +8,7 @@
 #include "mpi/base/cpus.hpp"
 #include "mpi/base/statistics.hpp"
 #include "mpi/base/threading.hpp"
+#include "transport/network/choice.hpp"
 #include "transport/processes.hpp"
 
 namespace skua {
@@ -25,6 +26,7 @@ constexpr unsigned polls_before_sleep = 8;
 
 std::atomic<bool> oversubscribed = false;
 std::atomic<std::int64_t> time_before_sleep = 5 * millisecond;
+std::atomic<std::int64_t> longest_sleep = millisecond;
 
 // What recent yields have shown about the rest of the machine.
 std::atomic<std::int64_t> contended_until = 0;
@@ -55,7 +57,12 @@ void Backoff::adapt_to_node() {
   // Under a quota, spinning spends time that the ranks with work need.
   static const std::optional<double> quota = cpu_quota();
   const bool rationed = quota && *quota < std::min(load.processes, load.cpus);
-  time_before_sleep = rationed ? spin_time : oversubscribed ? millisecond : 5 * millisecond;
+  // A network wakes nobody, and its library may be busy with a long transfer while polls find nothing.
+  const bool has_network = transport::network::is_open();
+  time_before_sleep = rationed         ? spin_time
+                      : oversubscribed ? millisecond
+                                       : (has_network ? 100 : 5) * millisecond;
+  longest_sleep = has_network ? 100 * microsecond : millisecond;
 }
 
 void Backoff::be_polite() {
@@ -92,7 +99,7 @@ void Backoff::sleep() {
   if (polls_since_armed_++ == 0) alarm_ = alarm.arm();
   if (polls_since_armed_ < polls_before_sleep) return cpu_relax();
   add_to(Statistic::sleeps);
-  alarm.sleep(alarm_);
+  alarm.sleep(alarm_, longest_sleep);
   polls_since_armed_ = 0;
 }
 

@@ -6,7 +6,6 @@
 #include "mpi/p2p/device_mappings.hpp"
 #include "mpi/p2p/device_staging.hpp"
 #include "mpi/p2p/engine.hpp"
-#include "transport/processes.hpp"
 
 namespace skua::p2p {
 namespace {
@@ -92,7 +91,7 @@ bool put_device_offer(SendRequest& send) {
 
   DeviceOffer made{{.send = &send, .bytes = send.buffer.bytes(), .is_from_device = true},
                    send.buffer.device->gpu()};
-  if (peer.id != runtime::self() && transport::shares_memory_with(peer.id)) {
+  if (peer.id != runtime::self()) {
     if (prefers_staging(send)) {
       if (!try_to_stage(send, made)) try_to_export(send, made);
     } else {

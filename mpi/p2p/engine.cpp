@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "mpi/base/parameters.hpp"
+#include "transport/network/network_transport.hpp"
 
 namespace skua::p2p {
 
@@ -15,12 +16,14 @@ Engine::Engine(Lane& lane)
 void Engine::create_all() {
   for (int index = 0; index < Lane::count(); ++index)
     Lane::at(index).set_messaging(*new Engine(Lane::at(index)));
+  attach_network();
 }
 
 bool Engine::poll() {
   if (device_batch_.has_sends()) [[unlikely]]
     device_batch_.fetch();
   bool moved = transport_->poll(*this);
+  if (network_ != nullptr) moved |= network_->poll(*this);
   if (device_batch_.has_receives()) [[unlikely]] {
     device_batch_.deliver();
     moved = true;

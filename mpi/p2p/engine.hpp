@@ -8,6 +8,11 @@
 #include "mpi/p2p/device_offers.hpp"
 #include "mpi/p2p/requests.hpp"
 
+namespace skua::transport::network {
+class Circuit;
+class NetworkTransport;
+}  // namespace skua::transport::network
+
 namespace skua::p2p {
 
 // One lane's dealings with one process.
@@ -17,9 +22,13 @@ struct Peer {
   // The bytes that may still take the short cut of try_send. It is negative while something must go first,
   // and it runs out now and then so that even a pure sender polls and hears of a pause.
   std::int64_t allowance = -1;
+  // Only smaller messages may. A network has none, because it may need this process again to send a packet.
+  std::size_t short_cut_bound = 0;
   // The largest message that goes as one packet.
   std::size_t packet_limit = 0;
   std::size_t eager_limit = 0;
+  // Set with the endpoint, if that leads through a network.
+  transport::network::Circuit* circuit = nullptr;
   ProcessId id = 0;
   Tally eager_messages{Statistic::eager_messages};
   Tally eager_bytes{Statistic::eager_bytes};
@@ -28,7 +37,7 @@ struct Peer {
   std::vector<std::pair<Kind, Control>> controls;
   List<SendRequest> backlog;
   bool is_stalled = false;
-  // The sends that await a reply.
+  // The sends that await a reply, or the network.
   List<SendRequest> offered;
 
   bool has_paused_us = false;
@@ -67,10 +76,18 @@ class Engine final : public Poller, private transport::Receiver {
 
   bool poll() override;
 
+  // network.cpp
+
+  // Has the engines use the network that has been opened. Takes the locks itself.
+  static void attach_network();
+  // Null if the lane has none.
+  transport::network::NetworkTransport* network() const { return network_; }
+
   // parting.cpp
 
-  // Waits until this process may end without losing what it has sent. Takes the locks itself.
-  static void flush_all();
+  // Waits until what has been sent no longer needs this process, and if it `is_leaving` MPI, until it may
+  // end. Takes the locks itself.
+  static void flush_all(bool is_leaving);
   // Releases all that is kept for guests that have ended. Takes the locks itself.
   static void forget_departed();
   bool is_sending(ContextId context) const;
@@ -80,7 +97,7 @@ class Engine final : public Poller, private transport::Receiver {
   // Sends a small message on the spot, if nothing is in its way.
   static bool try_send(Peer& peer, const transport::Header& header, const Buffer& buffer) {
     const std::size_t bytes = buffer.bytes();
-    if (bytes > peer.packet_limit || !peer_allows(peer, bytes)) return false;
+    if (bytes >= peer.short_cut_bound || !peer_allows(peer, bytes)) return false;
     std::byte* payload = peer.endpoint->reserve(bytes);
     if (payload == nullptr) return false;
     pack_payload(buffer, 0, {payload, bytes});
@@ -125,7 +142,18 @@ class Engine final : public Poller, private transport::Receiver {
   bool send_waiting(Peer& peer);
   bool advance(SendRequest& send);
   bool announce(SendRequest& send);
+  static bool put_data(SendRequest& send, Kind kind, std::size_t bytes);
+  static bool put_offer(SendRequest& send);
   void on_reply(Peer& peer, Kind kind, const Control& control);
+
+  class Piece;
+  static bool send_in_place(SendRequest& send, Kind kind, std::size_t bytes);
+  static bool offer_over_network(SendRequest& send);
+  static bool await_departure(SendRequest& send);
+  static void recall_loan(SendRequest& send);
+  static bool lend_pieces(SendRequest& send);
+  static bool fetch_loan(Peer& peer, const Offer& offer, ReceiveRequest& receive);
+  static bool on_lent_piece(Peer& peer, const LentPiece& lent);
 
   bool receive(ProcessId from, const transport::Packet& packet) override;
   void deliver(ReceiveRequest& receive, std::span<const std::byte> message);
@@ -141,6 +169,7 @@ class Engine final : public Poller, private transport::Receiver {
 
   Lane& lane_;
   std::unique_ptr<transport::Transport> transport_;
+  transport::network::NetworkTransport* network_ = nullptr;
   std::vector<std::unique_ptr<Peer>> peers_;
   std::vector<Peer*> stalled_;
   std::size_t eager_limit_;

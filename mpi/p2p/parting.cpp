@@ -4,6 +4,7 @@
 #include <list>
 
 #include "mpi/p2p/engine.hpp"
+#include "transport/network/network_transport.hpp"
 #include "transport/processes.hpp"
 
 namespace skua::p2p {
@@ -26,11 +27,13 @@ bool is_flushed(const std::unique_ptr<Peer>& peer) {
 
 }  // namespace
 
-void Engine::flush_all() {
+void Engine::flush_all(bool is_leaving) {
   for (int index = 0; index < Lane::count(); ++index) {
     Lane& lane = Lane::at(index);
     const Guard guard(lane.mutex);
     lane.wait_until([&] { return std::ranges::all_of(of(lane).peers_, is_flushed); });
+    if (is_leaving && of(lane).network_ != nullptr)
+      lane.wait_until([&] { return of(lane).network_->part(); });
   }
 }
 
@@ -57,7 +60,7 @@ bool Engine::forget(ProcessId id) {
       if (message->from == id) return false;
     }
   }
-  if (!transport_->forget(id)) return false;
+  if (!transport_->forget(id) || (network_ != nullptr && !network_->forget(id))) return false;
   std::erase(stalled_, &peer(id));
   std::erase(paused_, &peer(id));
   peers_[id].reset();

@@ -13,6 +13,8 @@
 //   middle        eager_head, fragment, fragment, ...
 //   large, sync   offer; then the receiver copies the data itself and replies `received`,
 //                 or replies `clear_to_send` and gets stream_head, fragment, fragment, ...
+//
+// Over a network, see network.cpp.
 namespace skua::p2p {
 
 enum class Kind : transport::PacketKind {
@@ -23,6 +25,8 @@ enum class Kind : transport::PacketKind {
 
   stream_head,  // a Control
   fragment,     // the next bytes of the message that the last head began
+
+  lent_piece,  // the next bytes of a message that is clear to send, as a loan
 
   // These hold a Control, and may overtake the others.
   received,
@@ -43,10 +47,17 @@ class ReceiveRequest;
 struct Offer {
   SendRequest* send;
   std::size_t bytes;
-  // The address is 0 unless the data is one run in host memory.
+  // The address is 0 unless the data is one run in host memory. Over a network, it names a loan.
   transport::RemoteMemory memory;
   // If so, the rest is as device_offers.hpp says.
   bool is_from_device;
+};
+
+struct LentPiece {
+  ReceiveRequest* receive;
+  std::uint64_t offset;
+  std::uint32_t bytes;
+  std::uint32_t loan;
 };
 
 struct Control {

@@ -51,6 +51,7 @@ bool Engine::receive(ProcessId from, const transport::Packet& packet) {
   if (kind == Kind::fragment) return on_fragment(peer, packet.payload);
   if (kind == Kind::eager_head) return on_eager_head(peer, packet);
   if (kind == Kind::offer) return on_offer(peer, packet);
+  if (kind == Kind::lent_piece) return on_lent_piece(peer, decode<LentPiece>(packet.payload));
 
   const auto control = decode<Control>(packet.payload);
   switch (kind) {
@@ -114,15 +115,17 @@ void Engine::take_offer(Peer& peer, const Selector& selector, std::span<const st
   receive.accept(selector, offer.bytes);
   const std::size_t wanted = receive.status.bytes;
   std::optional<DeviceRoute> route = DeviceRoute::by_size;
+  transport::Endpoint& endpoint = connect(peer);
   if (wanted <= data.size()) {
     receive.write(0, data);
+  } else if (peer.circuit != nullptr) {
+    if (fetch_loan(peer, offer, receive)) return;
+    route.reset();
   } else if (offer.is_from_device || receive.buffer.device != nullptr) {
-    connect(peer);
     route = take_device_offer(peer, payload, receive);
   } else if (offer.memory.address == 0 || !receive.buffer.is_plain() ||
-             connect(peer).prefers_packets(offer.memory) ||
-             !peer.endpoint->copy(transport::Direction::read, offer.memory,
-                                  {receive.buffer.data(), wanted})) {
+             endpoint.prefers_packets(offer.memory) ||
+             !endpoint.copy(transport::Direction::read, offer.memory, {receive.buffer.data(), wanted})) {
     route.reset();
   }
   if (!route) return send_control(peer, Kind::clear_to_send, {offer.send, &receive, wanted});

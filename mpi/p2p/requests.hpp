@@ -33,7 +33,16 @@ class Transfer : public Request {
 class SendRequest : public Transfer, public Linked<SendRequest> {
  public:
   // What the send has to do next.
-  enum class Stage : std::uint8_t { announce, await_reply, begin_stream, send_fragments };
+  enum class Stage : std::uint8_t {
+    announce,
+    await_reply,
+    begin_stream,
+    send_fragments,
+    // Over a network.
+    lend_pieces,
+    await_pieces,
+    await_departure
+  };
 
   SendRequest(Port& port, const Buffer& buffer, int destination, int tag, bool synchronous = false);
 
@@ -58,6 +67,9 @@ class SendRequest : public Transfer, public Linked<SendRequest> {
   // The sender has nothing else to do until the send is complete.
   bool is_awaited = false;
   Stage stage = Stage::announce;
+  // Over a network: how many pieces are lent, and the loan that the offer has made.
+  std::uint8_t pieces = 0;
+  std::uint32_t loan = 0;
   // While fragments are sent.
   std::size_t sent = 0;
   std::size_t wanted = 0;
@@ -96,6 +108,8 @@ class ReceiveRequest final : public Transfer, public Queued<ReceiveRequest> {
   }
 
   bool is_posted = false;
+  // Set for a message that comes over a network in pieces.
+  std::size_t missing;
 
  private:
   void truncate();

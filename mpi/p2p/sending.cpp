@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "mpi/p2p/engine.hpp"
+#include "transport/network/network_transport.hpp"
+#include "transport/processes.hpp"
 
 namespace skua::p2p {
 namespace {
@@ -11,14 +13,20 @@ using Stage = SendRequest::Stage;
 
 // Longer messages go in pieces, so that the receiver copies one out while the sender copies the next in.
 constexpr std::size_t single_packet_limit = 32 * KiB;
+constexpr std::size_t worth_lending_in_pieces = 512 * KiB;
 constexpr std::int64_t full_allowance = 256 * KiB;
 
 std::size_t fragment_bytes(const SendRequest& send) {
   const std::size_t limit = send.peer.endpoint->payload_limit();
-  // A copy from a device costs microseconds whatever its size.
-  if (send.buffer.device != nullptr) return limit;
+  // A copy from a device costs microseconds whatever its size, and so does a packet on a network.
+  if (send.buffer.device != nullptr || send.peer.circuit != nullptr) return limit;
   if (send.wanted >= 16 * limit) return limit;
   return std::min({round_up(divide_up(send.wanted, 2), KiB), single_packet_limit, limit});
+}
+
+bool suits_sending_in_place(const SendRequest& send, std::size_t bytes) {
+  return bytes > transport::network::Parcel::small_capacity && send.buffer.is_plain() &&
+         send.peer.circuit->abilities().sends_bodies_apart;
 }
 
 // Sends a packet of `value` and then the first `data_bytes` of the send's data. False if there is no room.
@@ -33,7 +41,11 @@ bool put(Peer& peer, Kind kind, const transport::Header& header, const Value& va
   return true;
 }
 
-bool put_data(SendRequest& send, Kind kind, std::size_t bytes) {
+}  // namespace
+
+bool Engine::put_data(SendRequest& send, Kind kind, std::size_t bytes) {
+  if (send.peer.circuit != nullptr && suits_sending_in_place(send, bytes))
+    return send_in_place(send, kind, bytes);
   std::byte* payload = send.peer.endpoint->reserve(bytes);
   if (payload == nullptr) return false;
   send.read(send.sent, {payload, bytes});
@@ -42,23 +54,29 @@ bool put_data(SendRequest& send, Kind kind, std::size_t bytes) {
   return true;
 }
 
-bool put_offer(SendRequest& send) {
+bool Engine::put_offer(SendRequest& send) {
   Peer& peer = send.peer;
   Offer offer{&send, send.buffer.bytes()};
   const bool with_data = offer.bytes <= inline_offer_limit && !peer.has_paused_us;
+  if (!with_data && peer.circuit != nullptr) return offer_over_network(send);
   if (!with_data && send.buffer.device != nullptr) return put_device_offer(send);
   if (!with_data && send.buffer.is_plain())
     offer.memory = peer.endpoint->expose(send.buffer.data(), offer.bytes, send.is_awaited);
   return put(peer, Kind::offer, send.header, offer, &send, with_data ? offer.bytes : 0);
 }
 
-}  // namespace
-
 transport::Endpoint& Engine::connect(Peer& peer) {
-  if (!peer.endpoint) {
-    peer.endpoint = transport_->connect(peer.id);
-    peer.eager_limit = std::min(eager_limit_, peer.endpoint->eager_limit());
-    peer.packet_limit = std::min({single_packet_limit, peer.eager_limit, peer.endpoint->payload_limit()});
+  if (peer.endpoint) return *peer.endpoint;
+  const bool is_near = transport::shares_memory_with(peer.id);
+  if (!is_near && network_ == nullptr)
+    fail(ErrorClass::intern, "there is no network to reach ", transport::describe(peer.id));
+  peer.endpoint = is_near ? transport_->connect(peer.id) : network_->connect(peer.id);
+  peer.circuit = is_near ? nullptr : &network_->circuit_to(peer.id);
+  peer.eager_limit = std::min(eager_limit_, peer.endpoint->eager_limit());
+  peer.packet_limit = std::min(peer.eager_limit, peer.endpoint->payload_limit());
+  if (is_near) {
+    peer.packet_limit = std::min(peer.packet_limit, single_packet_limit);
+    peer.short_cut_bound = peer.packet_limit + 1;
   }
   return *peer.endpoint;
 }
@@ -130,7 +148,7 @@ bool Engine::send_waiting(Peer& peer) {
     if (!advance(send)) return moved || send.sent != sent_before;
     moved = true;
     peer.backlog.erase(send);
-    if (send.stage == Stage::await_reply) {
+    if (send.stage != Stage::send_fragments || (peer.circuit != nullptr && await_departure(send))) {
       peer.offered.push_back(send);
     } else {
       send.complete();
@@ -143,6 +161,7 @@ bool Engine::send_waiting(Peer& peer) {
 bool Engine::advance(SendRequest& send) {
   if (send.stage == Stage::announce && !announce(send)) return false;
   if (send.stage == Stage::await_reply) return true;
+  if (send.stage == Stage::lend_pieces) return lend_pieces(send);
   if (send.stage == Stage::begin_stream) {
     if (!put(send.peer, Kind::stream_head, {}, Control{nullptr, send.receive, send.wanted})) return false;
     send.stage = Stage::send_fragments;
@@ -177,13 +196,15 @@ bool Engine::announce(SendRequest& send) {
 
 void Engine::on_reply(Peer& peer, Kind kind, const Control& control) {
   SendRequest& send = *control.send;
+  if (send.loan != 0) recall_loan(send);
   if (send.buffer.device != nullptr) end_device_offer(send, kind, control);
   peer.offered.erase(send);
   if (kind != Kind::clear_to_send) {
     send.status.cancelled = kind == Kind::cancelled;
     return send.complete();
   }
-  send.stage = Stage::begin_stream;
+  send.stage = peer.circuit != nullptr && control.value >= worth_lending_in_pieces ? Stage::lend_pieces
+                                                                                   : Stage::begin_stream;
   send.receive = control.receive;
   send.wanted = control.value;
   peer.backlog.push_back(send);

@@ -68,6 +68,7 @@ class TestEngine final : public Engine {
   void destroy() { is_alive_ = false; }
 
   GpuId gpu() const noexcept override { return {std::byte(machine_.controls.settings.gpu + number_)}; }
+  GpuNumber number() const noexcept override { return {MemoryKind::other}; }
   bool is_time_sliced() const noexcept override { return machine_.controls.settings.is_time_sliced; }
   bool is_alive() const noexcept override { return is_alive_; }
   const char* failure() const noexcept override { return failure_; }

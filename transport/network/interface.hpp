@@ -7,19 +7,14 @@
 #include <string>
 #include <string_view>
 
+#include "accelerator/native_memory.hpp"
+
 // What a network component provides. It is mechanism only: order, flow control and parting are the library's.
 // Nothing here throws. One thread at a time uses a Worker and what belongs to it.
 namespace skua::transport::network {
 
-enum class MemoryKind : std::uint8_t { host, cuda, rocm };
-
-struct Memory {
-  std::byte* address = nullptr;
-  std::size_t bytes = 0;
-  MemoryKind kind = MemoryKind::host;
-  // Which of the process's GPUs.
-  int device = 0;
-};
+using Memory = accelerator::NativeMemory;
+using accelerator::MemoryKind;
 
 // What became of a call. After `posted`, and only then, a later poll finishes its Operation.
 enum class Outcome : std::uint8_t { done, posted, retry, failed };
@@ -77,11 +72,13 @@ class Link {
   virtual ~Link() = default;
 
   virtual Outcome send(const Frame& frame, Operation& operation) noexcept = 0;
+
+  // These three are for a library that has a rendezvous of its own. Without, loans are made of reads.
   // Sends a short frame with a Loan of `data`. The operation is over when that has been fetched or declined.
-  virtual Outcome lend(const Frame& frame, const Memory& data, Operation& operation) noexcept = 0;
-  // `into` has the size of the loan. Neither ever asks for a retry.
-  virtual Outcome fetch(Loan loan, const Memory& into, Operation& operation) noexcept = 0;
-  virtual void decline(Loan loan) noexcept = 0;
+  virtual Outcome lend(const Frame&, const Memory& /*data*/, Operation&) noexcept { return Outcome::failed; }
+  // `into` has the size of the loan.
+  virtual Outcome fetch(Loan, const Memory& /*into*/, Operation&) noexcept { return Outcome::failed; }
+  virtual void decline(Loan) noexcept {}
 
   // Null if it cannot be used.
   virtual std::unique_ptr<RemoteKey> import_key(std::string_view key) noexcept = 0;
@@ -96,7 +93,7 @@ class Link {
   virtual Outcome flush(Operation& operation) noexcept = 0;
 };
 
-// What a Worker calls while it is polled.
+// What a Worker reports, mostly while it is polled.
 class Listener {
  public:
   // The spans are valid during the call.
@@ -117,9 +114,12 @@ struct Abilities {
   // The most bytes of one loan, read or write.
   std::size_t transfer_limit;
   bool sends_bodies_apart;
+  bool has_loans;
   bool has_atomics;
-  bool takes_cuda;
-  bool takes_rocm;
+  // A set of bit(kind).
+  unsigned memory_kinds;
+
+  static constexpr unsigned bit(MemoryKind kind) { return 1U << static_cast<unsigned>(kind); }
 };
 
 // One lane's end of the network.
@@ -131,6 +131,8 @@ class Worker {
   virtual ~Worker() = default;
 
   virtual Abilities abilities() const noexcept = 0;
+  // Such as "libfabric 1.17 (provider tcp)".
+  virtual std::string description() const noexcept = 0;
   virtual std::string address() const noexcept = 0;
   // Why the last call failed.
   virtual const char* failure() const noexcept = 0;
@@ -140,16 +142,15 @@ class Worker {
                                         void* owner) noexcept = 0;
   virtual std::unique_ptr<Registration> register_memory(const Memory& memory, bool for_others) noexcept = 0;
 
+  virtual void report_to(Listener& listener) noexcept = 0;
   // True if anything happened.
-  virtual bool poll(Listener& listener) noexcept = 0;
+  virtual bool poll() noexcept = 0;
 };
 
 class Library {
  public:
   // Null on failure, with the cause in `reason`.
   virtual std::unique_ptr<Worker> open_worker(std::string& reason) noexcept = 0;
-  // Such as "libfabric 1.17, provider tcp".
-  virtual std::string description() const noexcept = 0;
 
  protected:
   ~Library() = default;

@@ -11,9 +11,9 @@
 
 namespace skua::transport::shm {
 
-void Alarm::sleep(std::uint32_t armed_word) {
-  const timespec millisecond{0, 1'000'000};
-  syscall(SYS_futex, &word_, FUTEX_WAIT, armed_word, &millisecond);
+void Alarm::sleep(std::uint32_t armed_word, std::int64_t nanoseconds) {
+  const timespec limit{0, nanoseconds};
+  syscall(SYS_futex, &word_, FUTEX_WAIT, armed_word, &limit);
 }
 
 void Alarm::wake_sleepers() {

@@ -16,8 +16,8 @@ class alignas(cache_line) Alarm {
  public:
   // Asks to be woken. The caller then looks for work once more, and passes the result to sleep().
   std::uint32_t arm() { return word_.fetch_or(armed) | armed; }
-  // Also returns after a millisecond, which makes up for wake() having no fence.
-  void sleep(std::uint32_t armed_word);
+  // The time limit, under a second, also makes up for wake() having no fence.
+  void sleep(std::uint32_t armed_word, std::int64_t nanoseconds);
 
   void wake() {
     if ((word_.load(std::memory_order_relaxed) & armed) != 0) [[unlikely]]

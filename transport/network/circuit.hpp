@@ -1,0 +1,159 @@
+#pragma once
+
+#include <list>
+#include <map>
+#include <optional>
+#include <unordered_map>
+
+#include "mpi/base/statistics.hpp"
+#include "transport/network/parcels.hpp"
+
+namespace skua::transport::network {
+
+class NetworkTransport;
+
+// One lane's dealings with one process over the network: packets in order and within a window, loans of large
+// data, and access to the other's memory. Members need the lane's lock.
+class Circuit {
+ public:
+  // Never 0. It is the number of the frame that brought the loan.
+  using LoanId = std::uint32_t;
+
+  Circuit(NetworkTransport& transport, std::uint64_t name);
+
+  const Abilities& abilities() const { return abilities_; }
+
+  // Packets (circuit.cpp). As in Endpoint.
+
+  std::byte* reserve(std::size_t bytes);
+  void commit(PacketKind kind, const Header& header);
+  // Sends a packet whose payload is read where it lies, until it has departed. False if there is no room.
+  bool send_in_place(PacketKind kind, const Header& header, std::span<std::byte> payload);
+  // False if the latest packet no longer needs this process. Otherwise `departed` is called when that is so.
+  bool await_departure(Callback departed);
+
+  // Loans (loans.cpp)
+
+  // The loan that commit_with_loan() would make now.
+  LoanId next_loan() const { return next_number(); }
+  // Commits a packet of at most a kilobyte. `returned` is called once the other process has fetched `data`.
+  void commit_with_loan(PacketKind kind, const Header& header, const Memory& data, Callback returned);
+  // Ends a loan that the other process will not fetch, without its callback.
+  void recall(LoanId loan);
+  // `into` has the size of the loan.
+  void fetch(LoanId loan, const Memory& into, Callback fetched);
+
+  // The other's memory (remote_access.cpp)
+
+  // A write of at most this much is done with its source on return.
+  static constexpr std::size_t short_write = Parcel::small_capacity;
+
+  std::unique_ptr<RemoteKey> import_key(std::string_view key);
+  // False if the caller should poll before it starts more.
+  bool has_room() const { return queued_.empty() && under_way_ < most_under_way; }
+  void read(const Memory& into, RemoteAddress from, Callback done);
+  void write(const Memory& from, RemoteAddress to, Callback done);
+  // `result` may be null.
+  void update(const Atomic& atomic, std::byte* result, RemoteAddress at, Callback done);
+  // Calls back when the operations that are done have had their effect at the other end.
+  void flush(Callback flushed);
+
+ private:
+  friend class NetworkTransport;
+
+  // A packet's weight is 1 and 1 more for each 8 KiB. So at most 512 packets or 4 MiB are on their way.
+  static constexpr std::uint32_t window = 512;
+  static constexpr int most_under_way = 256;
+
+  struct Lent {
+    Callback returned;
+    std::unique_ptr<Registration> registration;
+  };
+
+  struct Borrowed {
+    Loan loan = Loan::none;
+    std::string key;
+    std::uint64_t address = 0;
+    std::unique_ptr<RemoteKey> imported;
+  };
+
+  // A frame that cannot be delivered yet.
+  struct Early {
+    Head head;
+    std::vector<std::byte> body;
+    Loan loan;
+  };
+
+  static std::uint32_t weight(std::size_t bytes) { return 1 + static_cast<std::uint32_t>(bytes / (8 * KiB)); }
+  static std::uint32_t after(std::uint32_t number) { return number == UINT32_MAX ? 1 : number + 1; }
+  std::uint32_t next_number() const { return after(frames_sent_); }
+
+  // circuit.cpp
+  bool may_send(std::size_t bytes) const;
+  Parcel& take_parcel(Parcel::Errand errand, std::size_t body_bytes, Callback callback = {});
+  void send_packet(Parcel& parcel, Purpose purpose, PacketKind kind, const Header& header);
+  void send_word(Purpose purpose, LoanId loan = 0);
+  void send_frame(Parcel& parcel, Purpose purpose, PacketKind kind, const Header& header);
+  void dispatch(Parcel& parcel);
+  bool dispatch_queued();
+  bool try_to_start(Parcel& parcel);
+  Outcome start(Parcel& parcel);
+  Link& link();
+  void finish(Parcel& parcel);
+
+  void accept(const Head& head, std::span<const std::byte> body, Loan loan, Receiver* receiver);
+  void deliver_early(Receiver& receiver);
+  void deliver(const Head& head, std::span<const std::byte> body, Loan loan, Receiver& receiver);
+  bool identify();
+
+  // loans.cpp
+  std::span<const std::byte> borrow(const Head& head, std::span<const std::byte> body, Loan loan);
+  void on_recall(LoanId loan);
+  void on_returned(LoanId loan);
+  void on_fetched(LoanId loan);
+
+  // parting.cpp
+  void on_last_word(Purpose purpose);
+  bool part(bool is_out_of_patience);
+  void break_off(const char* failure);
+  bool is_missed() const;
+
+  NetworkTransport& transport_;
+  const Abilities& abilities_;
+  std::uint64_t name_;
+  // Nothing while the process is a guest that has not been met.
+  std::optional<ProcessId> id_;
+  std::unique_ptr<Link> link_;
+  std::optional<Census<Statistic::network_connections>> census_;
+
+  Parcel* reserved_ = nullptr;
+  // The latest packet, until it has departed.
+  Parcel* departing_ = nullptr;
+  // What the library has not taken yet. `under_way_` counts these and those that it has posted.
+  std::list<Parcel*> queued_;
+  int under_way_ = 0;
+  // Those of them that have a callback.
+  int awaited_ = 0;
+  bool needs_attention_ = false;
+
+  std::uint32_t frames_sent_ = 0;
+  std::uint32_t frames_delivered_ = 0;
+  std::map<std::uint32_t, Early> early_;
+  std::uint32_t weight_sent_ = 0;
+  std::uint32_t credit_received_ = 0;
+  std::uint32_t weight_delivered_ = 0;
+  std::uint32_t credit_given_ = 0;
+
+  std::unordered_map<LoanId, Lent> lent_;
+  std::unordered_map<LoanId, Borrowed> borrowed_;
+
+  // Packets have passed since this process's, or the other's, last farewell or `noted`.
+  bool owes_last_word_ = false;
+  bool awaits_last_word_ = false;
+  bool has_left_ = false;
+  bool needs_final_flush_ = false;
+  // Why the link is of no more use, if so.
+  std::string failure_;
+};
+
+}  // namespace skua::transport::network

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <chrono>
+#include <exception>
+
+#include "transport/network/circuit.hpp"
+
+namespace skua::transport::network {
+
+// One lane's way to the processes that it shares no memory with. Members need the lane's lock.
+class NetworkTransport final : public Transport, private Listener {
+ public:
+  NetworkTransport(Worker& worker, int lane);
+
+  std::unique_ptr<Endpoint> connect(ProcessId id) override;
+  bool poll(Receiver& receiver) override;
+  bool forget(ProcessId id) override;
+
+  Circuit& circuit_to(ProcessId id);
+  const Abilities& abilities() const { return abilities_; }
+  // Lets other processes reach the memory. Throws if the library refuses.
+  std::unique_ptr<Registration> register_memory(const Memory& memory);
+
+  // To be called between polls until it is true. Then this process may end, or go on.
+  bool part();
+
+ private:
+  friend class Circuit;
+  using Clock = std::chrono::steady_clock;
+
+  void on_frame(std::span<const std::byte> head, std::span<const std::byte> body,
+                Loan loan) noexcept override;
+  void on_finished(Operation& operation, const char* failure) noexcept override;
+  void on_broken(void* link_owner, const char* failure) noexcept override;
+
+  Circuit& circuit_named(std::uint64_t name);
+  // Has each poll look at the circuit until nothing is queued or early there.
+  void attend(Circuit& circuit);
+  void call_later(Callback callback) { callbacks_.push_back(callback); }
+  void count(const Memory& memory, bool is_sent);
+  void on_broken_off(Circuit& circuit);
+
+  bool finish_all();
+  bool attend_to_all(Receiver& receiver);
+  void judge_breaks();
+
+  Worker& worker_;
+  const Abilities abilities_;
+  int lane_;
+  std::uint64_t own_name_;
+  Parcels parcels_;
+  // A circuit outlives its guest's id, because a guest that comes back goes on with the same numbers.
+  std::unordered_map<std::uint64_t, Circuit> circuits_;
+  Circuit* recent_ = nullptr;
+
+  // Set while the library is polled. No exception may pass through that.
+  Receiver* receiver_ = nullptr;
+  std::exception_ptr escaped_;
+
+  std::vector<Parcel*> finished_;
+  std::vector<Callback> callbacks_;
+  std::vector<Circuit*> attended_;
+  std::vector<std::pair<Circuit*, Clock::time_point>> broken_;
+  Clock::time_point next_judgement_;
+  std::optional<Clock::time_point> parting_since_;
+
+  Tally bytes_sent_{Statistic::network_bytes};
+  Tally device_bytes_{Statistic::network_device_bytes};
+  Tally remote_operations_{Statistic::network_rma_operations};
+};
+
+}  // namespace skua::transport::network

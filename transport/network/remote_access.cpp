@@ -1,0 +1,63 @@
+// Reads, writes and atomics on another process's memory. Short ones go by way of their parcel, which spares
+// the library from registering the program's memory.
+
+#include <cstring>
+
+#include "mpi/base/error.hpp"
+#include "transport/network/network_transport.hpp"
+#include "transport/processes.hpp"
+
+namespace skua::transport::network {
+namespace {
+
+using Errand = Parcel::Errand;
+
+bool is_short(const Memory& memory) { return memory.is_on_host() && memory.bytes <= Circuit::short_write; }
+
+}  // namespace
+
+std::unique_ptr<RemoteKey> Circuit::import_key(std::string_view key) {
+  std::unique_ptr<RemoteKey> imported = link().import_key(key);
+  if (imported) return imported;
+  fail(ErrorClass::other, "cannot reach the memory of ", describe(id_.value()), ": ",
+       transport_.worker_.failure());
+}
+
+void Circuit::read(const Memory& into, RemoteAddress from, Callback done) {
+  Parcel& parcel = take_parcel(Errand::read, is_short(into) ? into.bytes : 0, done);
+  if (is_short(into)) {
+    parcel.result = into.address;
+  } else {
+    parcel.apart = into;
+  }
+  parcel.remote = from;
+  transport_.count(into, false);
+  ++transport_.remote_operations_;
+  dispatch(parcel);
+}
+
+void Circuit::write(const Memory& from, RemoteAddress to, Callback done) {
+  Parcel& parcel = take_parcel(Errand::write, is_short(from) ? from.bytes : 0, done);
+  if (is_short(from)) {
+    std::memcpy(parcel.body().data(), from.address, from.bytes);
+  } else {
+    parcel.apart = from;
+  }
+  parcel.remote = to;
+  transport_.count(from, true);
+  ++transport_.remote_operations_;
+  dispatch(parcel);
+}
+
+void Circuit::update(const Atomic& atomic, std::byte* result, RemoteAddress at, Callback done) {
+  Parcel& parcel = take_parcel(Errand::update, sizeof atomic, done);
+  new (parcel.body().data()) Atomic(atomic);
+  parcel.result = result;
+  parcel.remote = at;
+  ++transport_.remote_operations_;
+  dispatch(parcel);
+}
+
+void Circuit::flush(Callback flushed) { dispatch(take_parcel(Errand::flush, 0, flushed)); }
+
+}  // namespace skua::transport::network

@@ -1,0 +1,81 @@
+#include "transport/ofi/provider.hpp"
+
+#include <rdma/fi_errno.h>
+
+#include <cstdlib>
+#include <cstring>
+
+namespace skua::transport::ofi {
+namespace {
+
+constexpr std::uint32_t api_version = FI_VERSION(1, 11);
+
+// Frames are numbered by the library, so no order is asked for.
+Info hints_for(std::uint64_t extra_capabilities) {
+  Info hints(fi_allocinfo());
+  hints->caps = FI_MSG | FI_RMA | extra_capabilities;
+  hints->mode = FI_CONTEXT | FI_CONTEXT2 | FI_ASYNC_IOV | FI_RX_CQ_DATA;
+  hints->ep_attr->type = FI_EP_RDM;
+  hints->domain_attr->threading = FI_THREAD_DOMAIN;
+  hints->domain_attr->resource_mgmt = FI_RM_ENABLED;
+  hints->domain_attr->mr_mode = FI_MR_LOCAL | FI_MR_RAW | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY |
+                                FI_MR_RMA_EVENT | FI_MR_ENDPOINT | FI_MR_HMEM;
+  return hints;
+}
+
+Info find(const fi_info& hints, int& status) {
+  fi_info* found = nullptr;
+  status = fi_getinfo(api_version, nullptr, nullptr, 0, &hints, &found);
+  return Info(status == 0 ? found : nullptr);
+}
+
+// Any hardware comes first, then TCP without a layer on top. The rest are slow, or do not leave the node.
+int merit(const fi_info& info) {
+  const std::string_view name = info.fabric_attr->prov_name;
+  const std::string_view core = name.substr(0, name.find(';'));
+  if (core == "tcp" || core == "net") return core == name ? 2 : 1;
+  return core == "udp" || core == "sockets" || core == "shm" || core == "sm2" || core == "lnx" ? 0 : 3;
+}
+
+bool is_same_device(const fi_info& one, const fi_info& other) {
+  return std::strcmp(one.fabric_attr->prov_name, other.fabric_attr->prov_name) == 0 &&
+         std::strcmp(one.domain_attr->name, other.domain_attr->name) == 0 &&
+         one.addr_format == other.addr_format;
+}
+
+Info with_capabilities(const fi_info& chosen, std::uint64_t capabilities) {
+  int status = 0;
+  const Info hints = hints_for(capabilities);
+  hints->fabric_attr->prov_name = strdup(chosen.fabric_attr->prov_name);
+  const Info offers = find(*hints, status);
+  for (const fi_info* offer = offers.get(); offer != nullptr; offer = offer->next) {
+    if (is_same_device(*offer, chosen)) return Info(fi_dupinfo(offer));
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+Info choose_provider(bool wants_device_memory, std::string& reason) {
+  int status = 0;
+  const Info offers = find(*hints_for(0), status);
+  if (!offers) {
+    const char* asked = std::getenv("FI_PROVIDER");
+    reason = std::string("libfabric has no provider of reliable messages and RMA") +
+             (asked != nullptr ? std::string(" among FI_PROVIDER=") + asked : "") + ": " +
+             fi_strerror(-status);
+    return nullptr;
+  }
+  const fi_info* best = offers.get();
+  for (const fi_info* offer = best; offer != nullptr; offer = offer->next) {
+    if (merit(*offer) > merit(*best)) best = offer;
+  }
+  // The extras are taken if the best provider has them, but are no reason to change to another.
+  const std::uint64_t device = wants_device_memory ? FI_HMEM : 0;
+  for (const std::uint64_t extras : {std::uint64_t{FI_ATOMIC} | device, device, std::uint64_t{FI_ATOMIC}}) {
+    if (Info richer = extras != 0 ? with_capabilities(*best, extras) : nullptr) return richer;
+  }
+  return Info(fi_dupinfo(best));
+}
+
+}  // namespace skua::transport::ofi

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <rdma/fabric.h>
+
+#include <memory>
+#include <string>
+
+// Chooses the libfabric provider, and tells it which of its demands this component meets.
+namespace skua::transport::ofi {
+
+struct FreeInfo {
+  void operator()(fi_info* info) const { fi_freeinfo(info); }
+};
+using Info = std::unique_ptr<fi_info, FreeInfo>;
+
+// Null on failure, with the cause in `reason`.
+Info choose_provider(bool wants_device_memory, std::string& reason);
+
+}  // namespace skua::transport::ofi
