@@ -71,6 +71,11 @@ class Endpoint {
   virtual bool prefers_packets(const RemoteMemory& remote) const = 0;
   // Copies to or from the other process without packets. False if it cannot.
   virtual bool copy(Direction direction, const RemoteMemory& remote, std::span<std::byte> local) = 0;
+  // The same for memory that this process has `mapped`, if there is a chance that the other will take a part.
+  virtual bool copy_mapped(Direction /*direction*/, std::uint64_t /*remote*/, std::byte* /*mapped*/,
+                           std::span<std::byte> /*local*/) {
+    return false;
+  }
 
   // True if what has been committed will arrive even if this process ends.
   virtual bool is_flushed() const = 0;

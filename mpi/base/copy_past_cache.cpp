@@ -20,18 +20,30 @@ bool outgrows_cache(std::size_t bytes) {
   return bytes >= cache / 2;
 }
 
+bool outgrows_core_cache(std::size_t bytes) {
+  static const std::size_t cache = std::max<long>(sysconf(_SC_LEVEL2_CACHE_SIZE), 1 * MiB);
+  return bytes > cache / 2;
+}
+
 void copy_past_cache(std::byte* to, const std::byte* from, std::size_t bytes) {
   std::size_t done = 0;
 #ifdef __x86_64__
   done = std::min(bytes, -reinterpret_cast<std::uintptr_t>(to) % cache_line);
   std::memcpy(to, from, done);
-  for (; done + cache_line <= bytes; done += cache_line) {
-    const auto* in = reinterpret_cast<const __m128i*>(from + done);
-    auto* out = reinterpret_cast<__m128i*>(to + done);
+  const auto copy_line = [&](std::size_t offset) {
+    const auto* in = reinterpret_cast<const __m128i*>(from + offset);
+    auto* out = reinterpret_cast<__m128i*>(to + offset);
 #pragma GCC unroll 4
     for (int quarter = 0; quarter < 4; ++quarter)
       _mm_stream_si128(out + quarter, _mm_loadu_si128(in + quarter));
+  };
+  // Two halves side by side keep more reads in flight.
+  const std::size_t half = (bytes - done) / (2 * cache_line) * cache_line;
+  for (std::size_t offset = done; offset < done + half; offset += cache_line) {
+    copy_line(offset);
+    copy_line(offset + half);
   }
+  done += 2 * half;
   _mm_sfence();
 #endif
   std::memcpy(to + done, from + done, bytes - done);

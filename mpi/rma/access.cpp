@@ -2,6 +2,7 @@
 
 #include "mpi/rma/access.hpp"
 
+#include "mpi/base/copy_past_cache.hpp"
 #include "mpi/datatype/reducer.hpp"
 #include "mpi/datatype/runs.hpp"
 #include "mpi/p2p/engine.hpp"
@@ -52,6 +53,20 @@ bool has_short_runs(const Buffer& target) {
   const Layout& layout = target.type->layout();
   const std::size_t runs_in_row = layout.body ? layout.body->starts.size() - 1 : 1;
   return !target.is_dense() && layout.block / runs_in_row < 2 * KiB;
+}
+
+// Whether it is a put or get that memcpy could do.
+bool is_one_run(const Operation& operation, const Buffer& target) {
+  return !operation.action.is_atomic && operation.origin.is_plain() && operation.result.is_plain() &&
+         target.is_dense();
+}
+
+transport::Direction direction_of(const Operation& operation) {
+  return operation.action.writes() ? transport::Direction::write : transport::Direction::read;
+}
+
+std::span<std::byte> local_run(const Operation& operation) {
+  return {(operation.action.writes() ? operation.origin : operation.result).data(), operation.bytes};
 }
 
 std::uint64_t number_of(const std::byte* address) { return reinterpret_cast<std::uintptr_t>(address); }
@@ -122,30 +137,51 @@ Request* Window::issue(const Operation& operation, const Location& at, bool want
     messenger_.submit(at.rank, operation, target.remote, request);
     return request;
   }
-  if (target.route == Route::mapped) {
+  if (members_[at.rank].direct != nullptr && is_one_run(operation, target.buffer)) {
+    copy_mapped(direction_of(operation), at.rank, target.buffer.data(), local_run(operation));
+  } else if (target.route == Route::mapped) {
     carry_out(operation, target.buffer, update_lock(at.rank));
-  } else if (!copy_jointly(operation, target.remote, at.rank)) {
-    cross_over(operation, target.remote, recipients_[at.rank]);
+  } else {
+    cross_over(operation, target.remote, at.rank);
     if (wants_request) batch_.finish();
   }
   return nullptr;
 }
 
-// A large put or get of one run takes half the time if the target is waiting in MPI and helps.
-bool Window::copy_jointly(const Operation& operation, const Buffer& target, int rank) {
-  const bool writes = operation.action.writes();
-  const Buffer& local = writes ? operation.origin : operation.result;
-  if (operation.bytes < 32 * KiB || operation.action.is_atomic || !local.is_plain() || !target.is_dense())
-    return false;
-  const Guard guard(lane().mutex);
+// Needs the lane's lock.
+transport::Endpoint& Window::endpoint_to(int rank) {
   p2p::Engine& engine = p2p::Engine::of(lane());
-  return engine.connect(engine.peer(process_of(rank)))
-      .copy(writes ? transport::Direction::write : transport::Direction::read, {number_of(target.data())},
-            {local.data(), operation.bytes});
+  return engine.connect(engine.peer(process_of(rank)));
 }
 
-void Window::cross_over(const Operation& operation, const Buffer& target, Recipient& recipient) {
+void Window::copy_much(transport::Direction direction, int rank, std::byte* target,
+                       std::span<std::byte> local) {
+  const bool writes = direction == transport::Direction::write;
+  std::byte* to = writes ? target : local.data();
+  const std::byte* from = writes ? local.data() : target;
+  // The speed of memory limits this, so help would gain nothing.
+  if (extends_long_sweep(to, local.size())) return copy_past_cache(to, from, local.size());
+  // Within its own cache, this core is done before the target could have begun to help.
+  if (outgrows_core_cache(local.size()) && rank != comm_->rank()) {
+    const Member& member = members_[rank];
+    const std::uint64_t there = number_of(member.address) + (target - member.direct);
+    const Guard guard(lane().mutex);
+    if (endpoint_to(rank).copy_mapped(direction, there, target, local)) return;
+  }
+  move_bytes(to, from, local.size());
+}
+
+// A large put or get of one run takes half the time if the target is waiting in MPI and helps.
+bool Window::copy_jointly(const Operation& operation, const Buffer& target, int rank) {
+  if (operation.bytes < 32 * KiB || !is_one_run(operation, target)) return false;
+  const Guard guard(lane().mutex);
+  return endpoint_to(rank).copy(direction_of(operation), {number_of(target.data())}, local_run(operation));
+}
+
+void Window::cross_over(const Operation& operation, const Buffer& target, int rank) {
+  Recipient& recipient = recipients_[rank];
   if (Batch::suits(operation, target)) return batch_.add(recipient, operation, target);
+  if (copy_jointly(operation, target, rank)) return;
   if (operation.action.is_atomic) batch_.finish();
   CrossMemory memory(recipient.pid, target);
   carry_out(operation, memory, *recipient.updating);

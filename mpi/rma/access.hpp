@@ -30,15 +30,15 @@ inline Request& put(const Buffer& origin, const Location& at, Window& window, Co
   std::byte* target = find_directly(origin, at, window, completion);
   if (target == nullptr) [[unlikely]]
     return checked::put(origin, at, window, completion);
-  move_bytes(target, origin.data(), origin.bytes());
+  window.copy_mapped(transport::Direction::write, at.rank, target, {origin.data(), origin.bytes()});
   return FinishedRequest::sent();
 }
 
 inline Request& get(const Buffer& result, const Location& at, Window& window, Completion completion) {
-  const std::byte* target = find_directly(result, at, window, completion);
+  std::byte* target = find_directly(result, at, window, completion);
   if (target == nullptr) [[unlikely]]
     return checked::get(result, at, window, completion);
-  move_bytes(result.data(), target, result.bytes());
+  window.copy_mapped(transport::Direction::read, at.rank, target, {result.data(), result.bytes()});
   return FinishedRequest::sent();
 }
 

@@ -45,7 +45,9 @@ enum class Signal : std::uint8_t {
   unlock_shared,
   unlock_exclusive,
   posted,
-  completed
+  completed,
+  // Follows the operations of a fence epoch, and acts on the origin's Control.
+  served
 };
 
 // The words by which ranks synchronize with one rank of a window. They lie in the node's shared memory and
@@ -64,6 +66,7 @@ class alignas(cache_line) Control {
       case Signal::unlock_exclusive: holders_.store(0, std::memory_order_release); break;
       case Signal::posted: posts(from).fetch_or(bit(from), std::memory_order_release); break;
       case Signal::completed: completions.fetch_add(1, std::memory_order_release); break;
+      case Signal::served: fences.fetch_add(1, std::memory_order_release); break;
     }
     return true;
   }
@@ -80,8 +83,11 @@ class alignas(cache_line) Control {
   // would exclude neither a vector loop nor a rank that comes by cross-memory attach.
   SpinLock updating;
 
-  // Calls of MPI_Win_fence by this rank, and of MPI_Win_complete towards it.
+  // `whole_fence` for each call of MPI_Win_fence by this rank, less 1 for each target that has yet to serve
+  // it.
+  static constexpr std::uint64_t whole_fence = std::uint64_t{1} << 16;
   alignas(cache_line) std::atomic<std::uint64_t> fences;
+  // Calls of MPI_Win_complete towards this rank.
   alignas(cache_line) std::atomic<std::uint64_t> completions;
 
   // Where a dynamic window's regions are listed, in the order of their addresses.

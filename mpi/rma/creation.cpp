@@ -224,6 +224,7 @@ class WindowBuilder {
         next = offsets_[place] + round_up(start, offers_[rank].alignment) - start;
       }
       if (is_contiguous_ || member.bytes != 0) member.direct = window_.node_memory_.data() + next;
+      member.address = arrivals[rank].node_memory + next;
       next += member.bytes;
     }
     window_.own_.base = window_.members_[parent_.rank()].direct;

@@ -64,7 +64,10 @@ bool Window::signal_directly(const Member& member, Signal signal, int from) {
   return granted;
 }
 
-bool Window::serve(Signal signal, int from) { return signal_directly(members_[comm_->rank()], signal, from); }
+bool Window::serve(Signal signal, int from) {
+  if (signal == Signal::served) return members_[from].control->apply(signal, from);
+  return signal_directly(members_[comm_->rank()], signal, from);
+}
 
 void Window::wake_all() const {
   for (const Member& member : members_) {
@@ -85,7 +88,7 @@ void Window::fence(bool opens_epoch) {
     messenger_.begin_serving();
     try {
       batch_.finish();
-      messenger_.flush(any_source);
+      can_targets_refuse() ? messenger_.flush(any_source) : messenger_.flush_locally(any_source);
     } catch (const Error& error) {
       failure = error;  // the other ranks still wait for this one
     }
@@ -96,14 +99,27 @@ void Window::fence(bool opens_epoch) {
   if (failure) throw Error(*failure);
 }
 
+// If not, this rank has checked all that it has sent, and needs no answers.
+bool Window::can_targets_refuse() const {
+  return flavor_ == Flavor::dynamic || std::ranges::any_of(members_, [](const Member& member) {
+           return member.route > Route::cross_memory;
+         });
+}
+
+// On one node, this rank counts as having come once its targets have served what it has sent them.
 void Window::synchronize_all() {
   if (!is_on_one_node_) {
     coll::barrier(coll::Form::blocking, *comm_);
     return;
   }
   const Guard guard(lane().mutex);
-  const std::uint64_t fences = own_control().fences.load(relaxed) + 1;
-  own_control().fences.store(fences, std::memory_order_release);
+  std::vector<int> unconfirmed;
+  for (int rank = 0; messenger_.is_in_use() && rank < comm_->size(); ++rank) {
+    if (messenger_.is_ahead_of(rank)) unconfirmed.push_back(rank);
+  }
+  const std::uint64_t fences = fences_ += Control::whole_fence;
+  own_control().fences.store(fences - unconfirmed.size(), std::memory_order_release);
+  for (const int rank : unconfirmed) messenger_.tell(rank, Signal::served);
   const auto all_have_come = [&] {
     bool all = true;  // no early exit, so that the cache misses overlap
     for (const Member& member : members_)

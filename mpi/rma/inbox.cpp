@@ -2,12 +2,13 @@
 
 #include <chrono>
 
+#include "mpi/base/spinner.hpp"
 #include "transport/shm/heap.hpp"
 
 namespace skua::rma {
 namespace {
 
-// About what the system calls cost that the origin makes instead.
+// About what the system calls cost that the origin makes instead, for each slot.
 constexpr std::chrono::microseconds patience{2};
 
 std::atomic<Inbox*> attended_inbox = nullptr;
@@ -42,40 +43,58 @@ void Inbox::end_attending(Lane& lane) {
   if (--attendant.windows == 0) lane.remove(attendant);
 }
 
-Inbox::Reception Inbox::offer(std::span<const std::byte> records, SpinLock* updating, bool fetches) {
-  if (!change(State::free, State::filling) && !change(State::missed, State::filling)) return Reception::busy;
-  bytes_ = records.size();
-  updating_ = updating;
-  std::memcpy(records_.data(), records.data(), records.size());
-  state_.store(State::offered, std::memory_order_release);
-  if (!await_service()) return Reception::ignored;
-  if (fetches) deliver_results({records_.data(), records.size()});
-  state_.store(State::free, std::memory_order_release);
-  return Reception::served;
-}
-
-bool Inbox::await_service() {
-  using Clock = std::chrono::steady_clock;
-  const Clock::time_point deadline = Clock::now() + patience;
-  for (;;) {
-    const State state = state_.load(std::memory_order_acquire);
-    if (state == State::served) return true;
-    // The owner may be waiting for this process in the same way.
-    if (Inbox* inbox = attended_inbox.load(std::memory_order_acquire)) inbox->serve();
-    const Clock::time_point now = Clock::now();
-    if (now > deadline && state == State::offered && change(State::offered, State::missed)) return false;
-    if (now > deadline + 10 * patience) sched_yield();
-  }
-}
-
 bool Inbox::serve() {
-  const State state = state_.load(std::memory_order_relaxed);
-  if (state == State::missed) return change(State::missed, State::free);
-  if (state != State::offered || !change(State::offered, State::claimed)) return false;
-  for_each_record({records_.data(), bytes_}, [&](Record& record) {
-    carry_out(record.operation(), Buffer::of_bytes(record.target, record.bytes), *updating_);
-  });
-  state_.store(State::served, std::memory_order_release);
+  Ticket count = 0;
+  while (count < slot_count && serve_next()) ++count;
+  return count != 0 || (was_missed_.load(std::memory_order_relaxed) && was_missed_.exchange(false));
+}
+
+bool Inbox::serve_next() {
+  const Ticket ticket = turn_.load(std::memory_order_relaxed) / 2;
+  Slot& next = slot(ticket);
+  if (next.stamp.load(std::memory_order_acquire) != open(ticket)) return false;
+  std::uint32_t expected = due(ticket);
+  if (!turn_.compare_exchange_strong(expected, open(ticket))) return false;
+  __builtin_prefetch(&slot(ticket + 1));
+  for_each_record(records(ticket), [&](Record& record) { record.serve(*next.updating); });
+  next.stamp.store(served(ticket), std::memory_order_release);
+  turn_.store(served(ticket), std::memory_order_release);
+  return true;
+}
+
+std::optional<Inbox::Ticket> Inbox::enter() {
+  if (is_entered_.exchange(true, std::memory_order_acquire)) return std::nullopt;
+  return next_;
+}
+
+void Inbox::leave(Ticket next) {
+  next_ = next;
+  is_entered_.store(false, std::memory_order_release);
+}
+
+void Inbox::offer(Ticket ticket, std::size_t bytes, SpinLock* updating) {
+  Slot& offered = slot(ticket);
+  offered.bytes = bytes;
+  offered.updating = updating;
+  offered.stamp.store(open(ticket), std::memory_order_release);
+}
+
+bool Inbox::await(Ticket oldest, Ticket next) {
+  using Clock = std::chrono::steady_clock;
+  const auto is_served = [&] { return slot(oldest).stamp.load(std::memory_order_acquire) == served(oldest); };
+  if (next - oldest > 1) __builtin_prefetch(&slot(oldest + 1));
+  if (is_served()) return true;
+  const Clock::time_point deadline = Clock::now() + (next - oldest) * patience;
+  for (Spinner spinner; !is_served();) {
+    // The owner may be waiting for this process in the same way.
+    if (Inbox* inbox = attended_inbox.load(std::memory_order_acquire)) inbox->serve_next();
+    if (Clock::now() < deadline) continue;
+    if (std::uint32_t expected = due(oldest); turn_.compare_exchange_strong(expected, due(next))) {
+      was_missed_ = true;
+      return false;
+    }
+    spinner.pause();
+  }
   return true;
 }
 

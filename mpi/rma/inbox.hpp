@@ -1,50 +1,26 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <span>
 
 #include "mpi/core/lane.hpp"
-#include "mpi/rma/operation.hpp"
+#include "mpi/rma/record.hpp"
 
 namespace skua::rma {
 
-// An operation on dense host memory. It is followed by its operand, the bytes to compare, and room for what
-// it fetches, as far as it has those.
-struct Record {
-  std::byte* target;  // in the target's process
-  std::byte* result;  // in the origin's process, or null
-  Action action;
-  std::uint16_t bytes;
-  bool compares;
-
-  std::size_t parts() const { return std::size_t{action.writes()} + compares + (result != nullptr); }
-  std::size_t footprint() const { return sizeof(Record) + round_up(parts() * bytes, alignof(Record)); }
-  std::byte* data() { return reinterpret_cast<std::byte*>(this + 1); }
-  std::byte* fetched() { return data() + (parts() - 1) * bytes; }
-
-  Operation operation() {
-    const auto part = [&](bool present, std::byte* place) {
-      return Buffer::of_bytes(place, present ? bytes : 0);
-    };
-    return {action, bytes, part(action.writes(), data()), part(result != nullptr, fetched()),
-            part(compares, data() + bytes)};
-  }
-};
-
-template <class Visit>
-void for_each_record(std::span<std::byte> records, Visit visit) {
-  while (!records.empty()) {
-    auto& record = *reinterpret_cast<Record*>(records.data());
-    visit(record);
-    records = records.subspan(record.footprint());
-  }
-}
-
 // Where one origin at a time leaves records for a process that happens to be waiting in MPI. That process is
-// several times quicker at its own memory than the kernel is. It is shared memory, one for all windows.
+// several times quicker at its own memory than the kernel is, and works on one slot while the origin fills
+// the next. It is shared memory, one for all windows.
 class alignas(cache_line) Inbox {
  public:
-  static constexpr std::size_t capacity = 32 * KiB;
+  // Counts the offers, which take the slots in turn.
+  using Ticket = std::uint32_t;
+
+  static constexpr Ticket slot_count = 16;
+  // The most data that a slot holds beside one Record.
+  static constexpr std::size_t slot_data = 16 * KiB;
+  static constexpr std::size_t slot_capacity = sizeof(Record) + slot_data;
 
   // This process's, made on first use.
   static Inbox& own();
@@ -52,33 +28,49 @@ class alignas(cache_line) Inbox {
   static void begin_attending(Lane& lane);
   static void end_attending(Lane& lane);
 
-  enum class Reception { busy, ignored, served };
-  // Offers the records for a moment. `updating` is the window's lock, as the inbox's owner addresses it.
-  // If they are served, their results have been delivered.
-  Reception offer(std::span<const std::byte> records, SpinLock* updating, bool fetches);
-
   // For the owner. True if an origin has been here.
   bool serve();
 
+  // For an origin. Gives the next ticket, unless another origin has entered and not left.
+  std::optional<Ticket> enter();
+  // No offer may be open.
+  void leave(Ticket next);
+
+  std::byte* room(Ticket ticket) { return slot(ticket).records.data(); }
+  // Offers the records in room(). `updating` is the window's lock, as the inbox's owner addresses it.
+  void offer(Ticket ticket, std::size_t bytes, SpinLock* updating);
+  std::span<std::byte> records(Ticket ticket) { return {room(ticket), slot(ticket).bytes}; }
+  // True once the oldest open offer has been served. If the owner is not quick to start on it, this withdraws
+  // all the open ones and is false.
+  bool await(Ticket oldest, Ticket next);
+
  private:
-  // `missed` is `free`, but tells the owner that it is worth staying awake.
-  enum class State : std::uint32_t { free, missed, filling, offered, claimed, served };
+  // A short record shares the first cache line.
+  struct alignas(cache_line) Slot {
+    std::atomic<std::uint32_t> stamp;
+    std::uint32_t bytes;
+    SpinLock* updating;
+    std::array<std::byte, slot_capacity> records;
+  };
 
-  bool change(State from, State to) { return state_.compare_exchange_strong(from, to); }
-  bool await_service();
+  // The values of `turn_` and of stamps, which are twice a ticket and then count its stages.
+  static std::uint32_t due(Ticket ticket) { return 2 * ticket; }
+  static std::uint32_t open(Ticket ticket) { return due(ticket) + 1; }
+  static std::uint32_t served(Ticket ticket) { return due(ticket + 1); }
 
-  // A short record shares their cache line.
-  std::atomic<State> state_;
-  std::uint32_t bytes_;
-  SpinLock* updating_;
-  std::array<std::byte, capacity> records_;
+  Slot& slot(Ticket ticket) { return slots_[ticket % slot_count]; }
+  bool serve_next();
+
+  // Only origins touch these.
+  std::atomic<bool> is_entered_;
+  Ticket next_;
+
+  // An origin touches these only to withdraw. The turn is due() for the next offer, or open() while the owner
+  // is at it. `was_missed_` tells the owner that it is worth staying awake.
+  alignas(2 * cache_line) std::atomic<std::uint32_t> turn_;
+  std::atomic<bool> was_missed_;
+
+  alignas(2 * cache_line) std::array<Slot, slot_count> slots_;
 };
-
-// Copies what the records have fetched to where the origin wants it.
-inline void deliver_results(std::span<std::byte> records) {
-  for_each_record(records, [](Record& record) {
-    if (record.result != nullptr) move_bytes(record.result, record.fetched(), record.bytes);
-  });
-}
 
 }  // namespace skua::rma

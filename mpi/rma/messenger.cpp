@@ -46,7 +46,7 @@ void Messenger::tell(int rank, Signal signal) {
   Link& link = link_to(rank);
   enqueue(link, {signal});
   // The target waits for this one, so whatever the program does next comes after it.
-  if (signal == Signal::completed) link.is_unconfirmed = false;
+  if (signal == Signal::completed || signal == Signal::served) link.is_unconfirmed = false;
 }
 
 bool Messenger::ask(int rank, Signal signal) {

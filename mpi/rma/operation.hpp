@@ -39,6 +39,13 @@ struct Operation {
 
   bool fetches() const { return result.count != 0; }
   bool compares() const { return compare.count != 0; }
+  // Of an operation whose buffers are dense.
+  Operation part(std::size_t offset, std::size_t length) const {
+    const auto part_of = [&](const Buffer& buffer) {
+      return buffer.count == 0 ? buffer : Buffer::of_bytes(buffer.data() + offset, length, buffer.device);
+    };
+    return {action, length, part_of(origin), part_of(result), part_of(compare)};
+  }
 };
 
 // memmove that stores a word just once, as a program expects that polls the word and then resets it.

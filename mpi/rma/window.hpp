@@ -8,6 +8,7 @@
 #include "mpi/rma/attachments.hpp"
 #include "mpi/rma/batch.hpp"
 #include "mpi/rma/messenger.hpp"
+#include "mpi/rma/sweep.hpp"
 
 namespace skua::rma {
 
@@ -108,6 +109,13 @@ class Window final : public Object<Window>, private Messenger::Host {
     return bytes != 0 && offset < member.bytes && bytes <= member.bytes - offset ? member.direct + offset
                                                                                  : nullptr;
   }
+  // A put or get at what find_directly() has found.
+  void copy_mapped(transport::Direction direction, int rank, std::byte* target, std::span<std::byte> local) {
+    if (local.size() >= shortest_swept) [[unlikely]]
+      return copy_much(direction, rank, target, local);
+    direction == transport::Direction::write ? move_bytes(target, local.data(), local.size())
+                                             : move_bytes(local.data(), target, local.size());
+  }
   // For a rank on this node.
   SpinLock& update_lock(int rank) const { return members_[rank].control->updating; }
 
@@ -187,6 +195,7 @@ class Window final : public Object<Window>, private Messenger::Host {
   [[noreturn, gnu::cold]] void fail_not_locked(int rank) const;
   [[noreturn, gnu::cold]] void fail_in_epoch() const;
   void require_no_epoch() const;
+  bool can_targets_refuse() const;
   void synchronize_all();
   // These need the lane's lock.
   std::vector<int> ranks_of(const Group& group) const;
@@ -203,8 +212,10 @@ class Window final : public Object<Window>, private Messenger::Host {
   Target resolve_attached(int rank, const Buffer& remote);
   bool goes_by_message(const Operation& operation, const Target& target) const;
   bool has_messages_for(int rank);
+  transport::Endpoint& endpoint_to(int rank);
+  void copy_much(transport::Direction direction, int rank, std::byte* target, std::span<std::byte> local);
   bool copy_jointly(const Operation& operation, const Buffer& target, int rank);
-  void cross_over(const Operation& operation, const Buffer& target, Recipient& recipient);
+  void cross_over(const Operation& operation, const Buffer& target, int rank);
   void serve(const Operation& operation, const Buffer& target) override;
   bool serve(Signal signal, int from) override;
 
@@ -231,6 +242,7 @@ class Window final : public Object<Window>, private Messenger::Host {
   bool has_private_memory_ = false;
 
   // The lane's lock guards these.
+  std::uint64_t fences_ = 0;
   int locks_ = 0;
   bool holds_all_locks_ = false;
   std::vector<int> started_;

@@ -246,6 +246,54 @@ TEST_P(OneSided, ManyShortOperationsShareAFlush) {
   EXPECT_TRUE(same(window.settled(), Words(words)));
 }
 
+// Together they outgrow any cache, so they take the paths for cached and for cold memory. The target
+// alternates between waiting in MPI, where it helps, and staying out, where help is withdrawn midway.
+TEST_P(OneSided, LongOperationsSurviveATargetThatComesAndGoes) {
+  REQUIRE_RANKS(2);
+  const bool is_huge = world_size() == 2 && std::getenv("SKUA_SHM_PREFER_RING") != nullptr &&
+                       (GetParam() == WindowKind::created || GetParam() == WindowKind::allocated);
+  const int words = is_huge ? 9'000'000 : 400'000;
+  const TestWindow window(GetParam(), words);
+  Words sent = random_words(words, 7);
+  if (world_rank() == 0) {
+    std::mt19937 random(1);
+    const auto in_parts = [&](auto operate) {
+      for (int first = 0, count = 0; first < words; first += count) {
+        count = std::min<int>(words - first, 1 + random() % (random() % 4 == 0 ? 300'000 : 6000));
+        operate(first, count, window.at(1, first));
+      }
+      MPI_Win_flush(1, window);
+    };
+    Words got(words);
+    MPI_Win_lock(MPI_LOCK_SHARED, 1, 0, window);
+    for (int pass = 0; pass < 2; ++pass) {
+      std::ranges::reverse(sent);
+      in_parts([&](int first, int count, MPI_Aint at) {
+        MPI_Put(&sent[first], count, word, 1, at, count, word, window);
+      });
+      in_parts([&](int first, int count, MPI_Aint at) {
+        MPI_Get(&got[first], count, word, 1, at, count, word, window);
+      });
+      EXPECT_TRUE(same(got, sent));
+    }
+    std::ranges::fill(got, 0);
+    in_parts([&](int first, int count, MPI_Aint at) {
+      MPI_Get_accumulate(&sent[first], count, word, &got[first], count, word, 1, at, count, word, MPI_BXOR,
+                         window);
+    });
+    MPI_Win_unlock(1, window);
+    EXPECT_TRUE(same(got, sent));
+    send_int(0, 1, 0);
+  } else if (world_rank() == 1) {
+    for (int polls = 1, done = 0; done == 0; ++polls) {
+      MPI_Iprobe(0, 0, MPI_COMM_WORLD, &done, MPI_STATUS_IGNORE);
+      if (polls % 200 == 0) std::this_thread::sleep_for(std::chrono::microseconds(1));
+    }
+    receive_int(0, 0);
+  }
+  EXPECT_TRUE(same(window.settled(), Words(words)));
+}
+
 // The standard does not promise this, but programs count on it.
 TEST_P(OneSided, AShortOriginBufferMayBeReusedAtOnce) {
   constexpr std::uint32_t count = 5000;
@@ -383,6 +431,21 @@ TEST_P(OneSided, FencesOrderAChainOfPuts) {
     MPI_Put(&round, 1, word, next_rank(), window.at(next_rank()), 1, word, window);
     MPI_Win_fence(0, window);
     EXPECT_EQ(window.contents()[0], round);
+  }
+}
+
+TEST_P(OneSided, AFenceEndsOnlyOnceThirdRanksCanSeeWhatWasPut) {
+  const TestWindow window(GetParam(), world_size());
+  for (std::uint32_t round = 1; round <= 30; ++round) {
+    MPI_Win_fence(0, window);
+    for (int rank = 0; rank < world_size(); ++rank) {
+      MPI_Put(&round, 1, word, rank, window.at(rank, world_rank()), 1, word, window);
+    }
+    MPI_Win_fence(0, window);
+    Words seen(world_size());
+    MPI_Get(seen.data(), world_size(), word, next_rank(), window.at(next_rank()), world_size(), word, window);
+    MPI_Win_fence(0, window);
+    EXPECT_EQ(seen, Words(world_size(), round));
   }
 }
 

@@ -123,22 +123,42 @@ bool ShmEndpoint::is_keeping_up() const {
   return cells_sent_ - channel_.cells_consumed.load(std::memory_order_relaxed) < Channel::cell_count / 2;
 }
 
+// With a core each, the receiver is most likely waiting for this very copy.
+std::optional<JointCopy::Invitation> ShmEndpoint::invite(Direction direction, std::uint64_t address_there,
+                                                         std::span<std::byte> local, bool is_mapped_here) {
+  if (is_self() || node_load().is_oversubscribed() || !is_keeping_up()) return std::nullopt;
+  std::byte* payload = reserve(sizeof(JointCopy::Invitation));
+  if (payload == nullptr) return std::nullopt;
+  const RemoteMemory own = expose(local.data(), local.size(), false);
+  const bool helper_is_slower = is_mapped_here && own.block_bytes == 0;
+  const auto invitation =
+      channel_.joint_copy.begin(direction, own, address_there, local.size(), helper_is_slower);
+  std::memcpy(payload, &invitation, sizeof invitation);
+  commit(Channel::invitation, {}, sizeof invitation);
+  return invitation;
+}
+
 bool ShmEndpoint::copy(Direction direction, const RemoteMemory& remote, std::span<std::byte> local) {
   constexpr std::size_t worth_sharing = 16 * KiB;
-  const bool is_self = &receiver_ == &this_process().neighbour();
-  if (!is_self && remote.block_bytes == 0 && !receiver_.allows_cross_memory()) return false;
+  if (!is_self() && remote.block_bytes == 0 && !receiver_.allows_cross_memory()) return false;
+  const auto copy_part = [&](std::size_t offset, std::size_t bytes) {
+    return receiver_.copy(direction, remote, offset, local.data() + offset, bytes);
+  };
+  const auto invitation =
+      local.size() >= worth_sharing ? invite(direction, remote.address, local, false) : std::nullopt;
+  return invitation ? channel_.joint_copy.lead(*invitation, copy_part) : copy_part(0, local.size());
+}
 
-  // With a core each, the owner is most likely waiting for this very copy.
-  if (local.size() >= worth_sharing && !is_self && !node_load().is_oversubscribed() && is_keeping_up()) {
-    if (std::byte* payload = reserve(sizeof(JointCopy::Invitation))) {
-      const RemoteMemory own = expose(local.data(), local.size(), false);
-      const auto invitation = channel_.joint_copy.begin(direction, own, remote, local.size());
-      std::memcpy(payload, &invitation, sizeof invitation);
-      commit(Channel::invitation, {}, sizeof invitation);
-      return channel_.joint_copy.lead(invitation, receiver_, remote);
-    }
-  }
-  return receiver_.copy(direction, remote, 0, local.data(), local.size());
+bool ShmEndpoint::copy_mapped(Direction direction, std::uint64_t remote, std::byte* mapped,
+                              std::span<std::byte> local) {
+  const auto [to, from] =
+      direction == Direction::read ? std::pair(local.data(), mapped) : std::pair(mapped, local.data());
+  const auto copy_part = [to = to, from = from](std::size_t offset, std::size_t bytes) {
+    std::memcpy(to + offset, from + offset, bytes);
+    return true;
+  };
+  const auto invitation = invite(direction, remote, local, true);
+  return invitation && channel_.joint_copy.lead(*invitation, copy_part);
 }
 
 // Until the receiver has mapped the channel, it exists only in this process.

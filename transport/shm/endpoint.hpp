@@ -19,6 +19,8 @@ class ShmEndpoint final : public Endpoint {
   void promise_to_poll() override;
   bool prefers_packets(const RemoteMemory& remote) const override;
   bool copy(Direction direction, const RemoteMemory& remote, std::span<std::byte> local) override;
+  bool copy_mapped(Direction direction, std::uint64_t remote, std::byte* mapped,
+                   std::span<std::byte> local) override;
   bool is_flushed() const override;
 
  private:
@@ -28,7 +30,10 @@ class ShmEndpoint final : public Endpoint {
   unsigned shuttle_for(std::size_t bytes) const {
     return bytes <= Cell::capacity ? Shuttles::none : shuttles_->pick(bytes);
   }
+  bool is_self() const { return &receiver_ == &this_process().neighbour(); }
   bool is_keeping_up() const;
+  std::optional<JointCopy::Invitation> invite(Direction direction, std::uint64_t address_there,
+                                              std::span<std::byte> local, bool is_mapped_here);
   bool has_room(std::size_t ring_bytes) const;
 
   Channel& channel_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <optional>
@@ -21,12 +22,22 @@ class alignas(cache_line) JointCopy {
     RemoteMemory leader_memory;
     std::size_t bytes;
     std::size_t chunk_bytes;
+
+    std::size_t length_at(std::size_t offset) const { return std::min(chunk_bytes, bytes - offset); }
   };
 
   // For the leader: begin(), send the invitation, then lead(), which is false if a chunk was not copied.
-  Invitation begin(Direction direction, const RemoteMemory& own, const RemoteMemory& other,
-                   std::size_t bytes);
-  bool lead(const Invitation& invitation, Neighbour& helper, const RemoteMemory& other);
+  Invitation begin(Direction direction, const RemoteMemory& own, std::uint64_t helper_address,
+                   std::size_t bytes, bool helper_is_slower);
+  // copy_part(offset, bytes) returns whether it has succeeded.
+  template <class CopyPart>
+  bool lead(const Invitation& invitation, CopyPart copy_part) {
+    bool copied = true;
+    for (std::optional<std::size_t> offset = 0; offset; offset = claim_front(invitation)) {
+      copied = copied && copy_part(*offset, invitation.length_at(*offset));
+    }
+    return await_helper(invitation) && copied;
+  }
 
   // Does nothing if the copy is over.
   void help(const Invitation& invitation, Neighbour& leader);
@@ -38,10 +49,12 @@ class alignas(cache_line) JointCopy {
     std::uint16_t front;
     std::uint16_t back;
   };
-  enum class End { front, back };
 
-  // The offset of the claimed chunk.
-  std::optional<std::size_t> claim(const Invitation& invitation, End end);
+  // These return the offset of the claimed chunk. `front_seen` is where the leader was at the helper's last
+  // claim.
+  std::optional<std::size_t> claim_front(const Invitation& invitation);
+  std::optional<std::size_t> claim_back(const Invitation& invitation, std::optional<int>& front_seen);
+  bool await_helper(const Invitation& invitation) const;
 
   std::atomic<Claims> claims_;
   std::atomic<std::uint32_t> chunks_helped_;
