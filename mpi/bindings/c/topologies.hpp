@@ -49,7 +49,8 @@ inline Ref<Communicator> split_by_type(Communicator& parent, Argument<int> type,
 #ifdef OPEN_MPI
   // Open MPI's own types leave out no rank: one that is not bound within a single resource is alone.
   constexpr const char* resources[] = {"hwthread", "core", "l1", "l2", "l3", "socket", "numa"};
-  if (type.value == OMPI_COMM_TYPE_CU || type.value == OMPI_COMM_TYPE_CLUSTER) return comm::split(parent, 0, key);
+  if (type.value == OMPI_COMM_TYPE_CU || type.value == OMPI_COMM_TYPE_CLUSTER)
+    return comm::split(parent, 0, key);
   if (type.value >= OMPI_COMM_TYPE_HWTHREAD && type.value <= OMPI_COMM_TYPE_HOST) {
     Ref<Communicator> node = topo::split_type(parent, topo::SplitType::shared, key, info);
     if (!node || type.value > OMPI_COMM_TYPE_NUMA) return node;

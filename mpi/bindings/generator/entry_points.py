@@ -100,7 +100,9 @@ def entry_point(function: Function) -> str:
 
 def chapter_source(table: Path, output: Path, functions: list[Function]) -> str:
     folder = "c" if table.parent.name == "api" else f"abi/{table.parent.name}"
-    text = CHAPTER.format(folder=folder, chapter=table.stem, entry_points="\n\n".join(map(entry_point, functions)))
+    text = CHAPTER.format(
+        folder=folder, chapter=table.stem, entry_points="\n\n".join(map(entry_point, functions))
+    )
     return "".join(
         f'#line {following} "{output}"\n' if line == BACK_FROM_TABLE else f"{line}\n"
         for following, line in enumerate(text.splitlines(), 2)

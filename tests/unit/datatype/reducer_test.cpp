@@ -109,7 +109,7 @@ TEST(Reducer, TheLowerIndexBreaksATie) {
 
 TEST(Reducer, RefusesWhatMpiDoesNotDefine) {
   EXPECT_FAILS(op, Reducer(Op::predefined(Operator::land), named(mpi_float)));
-  EXPECT_FAILS(op, Reducer(Op::predefined(Operator::max), named(mpi_byte)));
+  EXPECT_FAILS(op, Reducer(Op::predefined(Operator::max), named(mpi_packed)));
   EXPECT_FAILS(op, Reducer(Op::predefined(Operator::sum), named(mpi_2int)));
 }
 

@@ -98,7 +98,8 @@ Communicator& channel(const Communicator& comm, int source_stream, int destinati
 
 void fail_thread_communicator() {
   fail(ErrorClass::unsupported_operation,
-       "Skua has no communicators whose ranks are threads; use MPI_THREAD_MULTIPLE and a communicator for each");
+       "Skua has no communicators whose ranks are threads; use MPI_THREAD_MULTIPLE and a communicator for "
+       "each");
 }
 
 }  // namespace skua::bindings

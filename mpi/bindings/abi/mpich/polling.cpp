@@ -104,7 +104,8 @@ std::vector<RequestClass>& request_classes() {
 RequestClass kind::RequestClassHandle::read(Argument<MPIX_Grequest_class> handle) {
   const std::lock_guard lock(classes_mutex);
   if (handle.value < 1 || handle.value > std::ssize(request_classes())) {
-    fail(ErrorClass::arg, handle.name, " is ", handle.value, ", which MPIX_Grequest_class_create did not give");
+    fail(ErrorClass::arg, handle.name, " is ", handle.value,
+         ", which MPIX_Grequest_class_create did not give");
   }
   return request_classes()[handle.value - 1];
 }

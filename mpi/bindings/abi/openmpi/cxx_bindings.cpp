@@ -41,7 +41,8 @@ void Win::Free() { PMPI_Win_free(&handle); }
 // NOLINTEND(readability-identifier-naming)
 
 // MPI::Op::Init makes an operation of the first of these, and at once has the second replace its function.
-extern "C" void ompi_mpi_cxx_op_intercept(void* /*in*/, void* /*inout*/, int* /*count*/, MPI_Datatype* /*type*/) {
+extern "C" void ompi_mpi_cxx_op_intercept(void* /*in*/, void* /*inout*/, int* /*count*/,
+                                          MPI_Datatype* /*type*/) {
   skua::fail(skua::ErrorClass::op, "the MPI::Op has no function");
 }
 
