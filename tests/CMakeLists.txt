@@ -16,6 +16,7 @@ add_subdirectory(accelerator)
 add_subdirectory(unit)
 add_subdirectory(conformance)
 add_subdirectory(commands)
+add_subdirectory(cluster)
 add_subdirectory(programs)
 add_subdirectory(scripts)
 

@@ -107,6 +107,19 @@ struct Parameters {
   Parameter<bool> singleton{
       registry, "singleton", false,
       "Under a launcher without PMIx, run each process as a job of its own and do not stop."};
+  Parameter<std::string> launcher_agent{
+      registry, "launcher_agent", "ssh",
+      "The remote shell that starts mpirun's daemon on another host, with any options."};
+  Parameter<std::string> launcher_srun{
+      registry, "launcher_srun", "srun",
+      "What starts the daemons in a Slurm allocation, with any options. With none, the remote shell does."};
+  Parameter<int> launcher_fanout{registry, "launcher_fanout", 32,
+                                 "Most daemons that mpirun, or one daemon, links to. They reach the others.",
+                                 ValidRange{1, 256}};
+  Parameter<int> launcher_host_timeout{
+      registry, "launcher_host_timeout", 20,
+      "Seconds of silence after which a host counts as lost, at the start of a job or later.",
+      ValidRange{1, 86400}};
   Parameter<int> launcher_kill_delay{
       registry, "launcher_kill_delay", 500,
       "Milliseconds that ranks get to act on the signal that ends a job before they are killed."};

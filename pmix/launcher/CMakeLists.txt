@@ -1,7 +1,8 @@
 skua_add_layer(launcher
-  SOURCES command_line.cpp environment.cpp event_loop.cpp gpus.cpp guard.cpp hosts.cpp mapping.cpp options.cpp
-          output.cpp placement.cpp plan.cpp processes.cpp redirect.cpp roster.cpp running_job.cpp server.cpp
-          supervisor.cpp topology.cpp
+  SOURCES agents.cpp command_line.cpp daemon.cpp doorway.cpp environment.cpp event_loop.cpp exchange.cpp gpus.cpp
+          guard.cpp head.cpp hosts.cpp input.cpp job.cpp layout.cpp link.cpp machines.cpp mapping.cpp messages.cpp
+          node.cpp options.cpp output.cpp placement.cpp plan.cpp processes.cpp redirect.cpp roster.cpp server.cpp
+          share.cpp slurm.cpp supervisor.cpp topology.cpp tree.cpp
   USES skua_accelerator PkgConfig::hwloc PkgConfig::libevent PkgConfig::pmix)
 skua_add_command(mpirun SOURCES main.cpp USES skua_launcher)
 skua_ship_link(bin/mpiexec mpirun)

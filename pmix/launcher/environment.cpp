@@ -25,6 +25,11 @@ std::vector<std::string> environment_entries(const Environment& environment) {
   return entries;
 }
 
+std::string value_in(const Environment& environment, const std::string& name) {
+  const auto entry = environment.find(name);
+  return entry != environment.end() ? entry->second : "";
+}
+
 void override_with(Environment& environment, const Environment& overrides) {
   for (const auto& [name, value] : overrides) environment[name] = value;
 }

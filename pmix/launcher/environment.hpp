@@ -14,6 +14,9 @@ Environment parse_environment(const char* const* entries);
 
 std::vector<std::string> environment_entries(const Environment& environment);
 
+// Empty if it is not set.
+std::string value_in(const Environment& environment, const std::string& name);
+
 void override_with(Environment& environment, const Environment& overrides);
 
 // Takes from this process what an enclosing job's launcher has set, so that mpirun works inside a rank.

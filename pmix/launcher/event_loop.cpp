@@ -21,12 +21,15 @@ void run_task(evutil_socket_t /*source*/, short /*kind*/, void* task) { (*static
 
 Event::Event(EventLoop& loop, int source, short kind, Task task)
     : task_(std::move(task)), event_(event_new(loop.base_.get(), source, kind, run_task, &task_)) {
-  if (event_ == nullptr || (kind != 0 && event_add(event_, nullptr) != 0))
+  if (event_ == nullptr || ((kind & EV_PERSIST) != 0 && event_add(event_, nullptr) != 0))
     fail_system("cannot watch for an event");
 }
 
 Event::Event(EventLoop& loop, Readable readable, Task task)
     : Event(loop, readable.descriptor, EV_READ | EV_PERSIST, std::move(task)) {}
+
+Event::Event(EventLoop& loop, Writable writable, Task task)
+    : Event(loop, writable.descriptor, EV_WRITE, std::move(task)) {}
 
 Event::Event(EventLoop& loop, Signal signal, Task task)
     : Event(loop, signal.number, EV_SIGNAL | EV_PERSIST, std::move(task)) {}
@@ -34,6 +37,8 @@ Event::Event(EventLoop& loop, Signal signal, Task task)
 Event::Event(EventLoop& loop, Task task) : Event(loop, -1, 0, std::move(task)) {}
 
 Event::~Event() { event_free(event_); }
+
+void Event::start() { event_add(event_, nullptr); }
 
 void Event::start(Milliseconds delay) {
   const timeval time{.tv_sec = delay.count() / 1000, .tv_usec = delay.count() % 1000 * 1000};

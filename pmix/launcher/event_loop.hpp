@@ -22,11 +22,16 @@ class Event {
   struct Readable {
     int descriptor;
   };
+  struct Writable {
+    int descriptor;
+  };
   struct Signal {
     int number;
   };
 
   Event(EventLoop& loop, Readable readable, Task task);
+  // Happens once for each start().
+  Event(EventLoop& loop, Writable writable, Task task);
   Event(EventLoop& loop, Signal signal, Task task);
   // A timer, which waits for start().
   Event(EventLoop& loop, Task task);
@@ -34,6 +39,7 @@ class Event {
   Event(const Event&) = delete;
   Event& operator=(const Event&) = delete;
 
+  void start();
   void start(Milliseconds delay);
   void stop();
   bool is_started() const;
@@ -55,11 +61,11 @@ class EventLoop {
 
   // Has the loop's thread run `task`, after those posted before.
   void post(Task task);
-  // Runs the posted tasks now.
-  void catch_up();
 
  private:
   friend class Event;
+
+  void catch_up();
 
   std::unique_ptr<event_base, void (*)(event_base*)> base_;
   std::mutex mutex_;

@@ -1,6 +1,5 @@
 #include "pmix/launcher/gpus.hpp"
 
-#include <fcntl.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -15,13 +14,13 @@
 #include "mpi/base/parsing.hpp"
 #include "mpi/base/units.hpp"
 #include "pmix/launcher/output.hpp"
+#include "pmix/launcher/processes.hpp"
 
 namespace skua::launcher {
 namespace {
 
-std::string value_in(const Environment& environment, const std::string& name) {
-  const auto entry = environment.find(name);
-  return entry != environment.end() ? entry->second : "";
+const Environment& environment_of(const JobPlan& plan, const RankPlan& rank) {
+  return plan.apps[rank.app_number].environment;
 }
 
 // The vendor and the bus ids, a line each, or else one line that says why there are none.
@@ -46,9 +45,9 @@ std::string visibility_variable(const std::string& vendor, const Environment& en
 
 // What each GPU is called in that variable.
 std::vector<std::string> gpu_names(const JobPlan& plan, const std::string& variable, std::size_t count) {
-  const std::string given = value_in(plan.apps.front().environment, variable);
-  for (const App& app : plan.apps) {
-    if (value_in(app.environment, variable) != given) {
+  const std::string given = value_in(environment_of(plan, plan.ranks.front()), variable);
+  for (const RankPlan& rank : plan.ranks) {
+    if (value_in(environment_of(plan, rank), variable) != given) {
       fail(ErrorClass::arg, "to bind ranks to GPUs, all programs need the same ", variable);
     }
   }
@@ -104,12 +103,10 @@ bool has_gpu_support() {
 
 // A child does the asking, since a running driver has threads that would take mpirun's signals.
 VisibleGpus find_visible_gpus(const Environment& environment) {
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) fail_system("cannot make a pipe");
-  const Descriptor answer(ends[0]);
+  auto [answer, writer] = open_pipe();
   const pid_t child = fork();
-  if (child == 0) _exit(write_all(ends[1], survey_as_text(environment)) ? 0 : 1);
-  close(ends[1]);
+  if (child == 0) _exit(write_all(writer.get(), survey_as_text(environment)) ? 0 : 1);
+  writer = Descriptor();
   if (child < 0) fail_system("cannot start another process");
 
   std::string text;
@@ -126,7 +123,7 @@ VisibleGpus find_visible_gpus(const Environment& environment) {
 }
 
 void bind_gpus(JobPlan& plan, GpuBinding binding, const VisibleGpus& gpus, const Topology& topology) {
-  const std::string variable = visibility_variable(gpus.vendor, plan.apps.front().environment);
+  const std::string variable = visibility_variable(gpus.vendor, environment_of(plan, plan.ranks.front()));
   const std::vector<std::string> names = gpu_names(plan, variable, gpus.bus_ids.size());
   const std::size_t shown = binding == GpuBinding::alone ? 1 : names.size();
   for (std::size_t rank = 0; const std::size_t gpu : choose_gpus(plan, gpus, topology)) {

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "mpi/base/error.hpp"
-#include "pmix/launcher/supervisor.hpp"
+#include "pmix/launcher/output.hpp"
 
 namespace skua::launcher {
 namespace {
@@ -30,7 +30,7 @@ sigset_t watched_signals(const Inheritance& inheritance) {
   }
   if (WIFEXITED(wait_status)) _exit(WEXITSTATUS(wait_status));
   // Children in this session are those of a shell that became mpirun with exec.
-  kill_descendants(getsid(0));
+  kill_descendants([](pid_t child) { return getsid(child) == getsid(0); });
   report("the job's supervisor was killed by " + signal_text(WTERMSIG(wait_status)));
   _exit(status_for_signal(WTERMSIG(wait_status)));
 }

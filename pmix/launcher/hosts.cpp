@@ -41,17 +41,44 @@ bool is_own_address(const std::string& address) {
 bool is_this_machine(const std::string& name) {
   if (is_address(AF_INET, name)) return name.starts_with("127.") || is_own_address(name);
   if (is_address(AF_INET6, name)) return name == "::1" || is_own_address(name);
+  if (name == lower_case(environment_value("SLURMD_NODENAME").value_or(""))) return true;
   const std::string own = lower_case(this_host_name());
   return name == "localhost" || name == "localhost.localdomain" || name == own ||
          name.starts_with(own + '.') || own.starts_with(name + '.');
 }
 
-// Reads "[user@]name[:slots]".
+void check_name(std::string_view what, std::string_view name, std::string_view marks) {
+  constexpr std::size_t longest = 255;
+  const auto is_allowed = [&](char character) {
+    return std::isalnum(static_cast<unsigned char>(character)) != 0 ||
+           marks.find(character) != std::string_view::npos;
+  };
+  if (name.empty() || name.size() > longest || name.starts_with('-') ||
+      !std::ranges::all_of(name, is_allowed))
+    fail(ErrorClass::arg, "'", name.substr(0, longest), "' is not the name of a ", what);
+}
+
+std::string parse_user(std::string_view name) {
+  check_name("user", name, "._-@");
+  return std::string(name);
+}
+
+// Reads "[user@]name[:slots]". An IPv6 address with slots stands in brackets.
 Host parse_host(std::string_view text) {
-  text.remove_prefix(text.find('@') + 1);
+  Host host;
+  if (const std::size_t at = text.rfind('@'); at != std::string_view::npos) {
+    host.user = parse_user(text.substr(0, at));
+    text.remove_prefix(at + 1);
+  }
   const std::size_t colon = text.rfind(':');
-  if (colon == std::string_view::npos || is_address(AF_INET6, std::string(text))) return {std::string(text)};
-  return {std::string(text.substr(0, colon)), parse_count("the number of slots", text.substr(colon + 1))};
+  if (colon != std::string_view::npos && !text.ends_with(']') && !is_address(AF_INET6, std::string(text))) {
+    host.slots = parse_count("the number of slots", text.substr(colon + 1));
+    text = trim(text.substr(0, colon));
+  }
+  if (text.starts_with('[') && text.ends_with(']')) text = text.substr(1, text.size() - 2);
+  check_host_name(text);
+  host.name = text;
+  return host;
 }
 
 // The words of a line, with "a = b" closed up to "a=b".
@@ -71,7 +98,6 @@ std::vector<std::string> words_of(std::string_view line) {
 Host parse_hostfile_line(std::string_view line) {
   constexpr auto slot_keys = std::to_array<std::string_view>({"slots", "cpu", "count"});
   constexpr auto limit_keys = std::to_array<std::string_view>({"max_slots", "max-slots"});
-  constexpr auto remote_keys = std::to_array<std::string_view>({"user", "username", "port", "ifhn"});
   const std::vector<std::string> words = words_of(line);
   Host host = parse_host(words.at(0));
   for (const std::string& word : std::span(words).subspan(1)) {
@@ -82,11 +108,14 @@ Host parse_hostfile_line(std::string_view line) {
     } else if (std::ranges::count(limit_keys, key) > 0) {
       const int limit = parse_count(key, value);
       if (host.slots == 0) host.slots = limit;
-    } else if (std::ranges::count(remote_keys, key) == 0) {
+    } else if (key == "user" || key == "username") {
+      host.user = parse_user(value);
+    } else if (key == "port") {
+      host.port = static_cast<int>(parse_integer(key, value, 1, UINT16_MAX));
+    } else if (key != "ifhn") {
       fail(ErrorClass::arg, "expected 'HOST', 'HOST:N' or 'HOST slots=N', but found '", word, "'");
     }
   }
-  require_this_machine(host.name);
   return host;
 }
 
@@ -98,10 +127,13 @@ std::string this_host_name() {
   return system.nodename;
 }
 
-void require_this_machine(std::string_view name) {
-  if (is_this_machine(lower_case(name))) return;
-  fail(ErrorClass::unsupported_operation, "host '", name, "' is not this machine (", this_host_name(),
-       "), and mpirun starts ranks only here");
+std::string host_identity(std::string_view name) {
+  const std::string lower = lower_case(name);
+  return is_this_machine(lower) ? "" : lower;
+}
+
+void check_host_name(std::string_view name) {
+  if (!is_address(AF_INET6, std::string(name))) check_name("host", name, "._-");
 }
 
 std::vector<Host> parse_host_list(std::string_view text) {
@@ -109,46 +141,47 @@ std::vector<Host> parse_host_list(std::string_view text) {
   for (const std::string& mention : split(text, ",")) {
     Host& host = hosts.emplace_back(parse_host(mention));
     host.slots = std::max(host.slots, 1);
-    require_this_machine(host.name);
   }
   if (hosts.empty()) fail(ErrorClass::arg, "the list of hosts is empty");
   return hosts;
 }
 
-std::vector<Host> read_hostfile(const std::string& path) {
+std::vector<Host> read_hostfile(const std::string& path, BareHost bare) {
   std::vector<Host> hosts;
-  read_settings_file(
-      path, [&](std::string_view line, const std::string&) { hosts.push_back(parse_hostfile_line(line)); });
+  std::map<std::string, int> mentions;
+  read_settings_file(path, [&](std::string_view line, const std::string&) {
+    if (hosts.size() == most_ranks) fail(ErrorClass::arg, "a hostfile has at most ", most_ranks, " hosts");
+    ++mentions[host_identity(hosts.emplace_back(parse_hostfile_line(line)).name)];
+  });
   if (hosts.empty()) fail(ErrorClass::arg, path, " names no host");
-  if (hosts.size() > 1) {
-    for (Host& host : hosts) host.slots = std::max(host.slots, 1);
+  for (Host& host : hosts) {
+    const std::size_t lines = bare == BareHost::one_slot ? hosts.size() : mentions[host_identity(host.name)];
+    if (lines > 1) host.slots = std::max(host.slots, 1);
   }
   return hosts;
 }
 
-std::vector<CpuSet> read_rankfile(const std::string& path,
-                                  const std::function<CpuSet(std::string_view slots)>& cpus_of_slots) {
-  std::map<std::int64_t, CpuSet> by_rank;
-  read_settings_file(path, [&](std::string_view line, const std::string&) {
-    const std::vector<std::string> words = split(lower_case(line), " \t=");
-    if (words.size() < 5 || words[0] != "rank" || (words[3] != "slot" && words[3] != "slots")) {
+std::vector<Pin> read_rankfile(const std::string& path) {
+  std::map<std::int64_t, Pin> by_rank;
+  read_settings_file(path, [&](std::string_view line, const std::string& place) {
+    const std::vector<std::string> words = split(line, " \t=");
+    if (words.size() < 5 || lower_case(words[0]) != "rank" ||
+        (lower_case(words[3]) != "slot" && lower_case(words[3]) != "slots")) {
       fail(ErrorClass::arg, "expected 'rank N=HOST slot=LIST', not '", line, "'");
     }
     const std::int64_t rank = parse_integer("the rank", words[1], 0, most_ranks - 1);
-    // "+n0" is the first host of the job.
-    if (words[2] != "+n0") require_this_machine(words[2]);
-    std::string slots;
-    for (const std::string& word : std::span(words).subspan(4)) slots += word + ' ';
-    if (!by_rank.emplace(rank, cpus_of_slots(slots)).second)
-      fail(ErrorClass::arg, "rank ", rank, " is placed twice");
+    Pin pin{.host = words[2], .place = place};
+    if (!lower_case(pin.host).starts_with("+n")) check_host_name(pin.host);
+    for (const std::string& word : std::span(words).subspan(4)) pin.slots += word + ' ';
+    if (!by_rank.emplace(rank, pin).second) fail(ErrorClass::arg, "rank ", rank, " is placed twice");
   });
-  std::vector<CpuSet> cpus;
-  for (auto& [rank, of_rank] : by_rank) {
-    if (rank == std::ssize(cpus)) cpus.push_back(std::move(of_rank));
+  std::vector<Pin> pins;
+  for (auto& [rank, pin] : by_rank) {
+    if (rank == std::ssize(pins)) pins.push_back(std::move(pin));
   }
-  if (cpus.empty() || cpus.size() < by_rank.size())
-    fail(ErrorClass::arg, path, " does not place rank ", cpus.size());
-  return cpus;
+  if (pins.empty() || pins.size() < by_rank.size())
+    fail(ErrorClass::arg, path, " does not place rank ", pins.size());
+  return pins;
 }
 
 }  // namespace skua::launcher

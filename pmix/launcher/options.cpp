@@ -59,6 +59,18 @@ void set_output_style(Use& use) {
   }
 }
 
+void set_agent(Use& use) {
+  const std::string& command = use.values[0];
+  const bool is_srun = ('/' + command).ends_with("/srun");
+  use.job.parameters["SKUA_LAUNCHER_SRUN"] = is_srun ? command : "none";
+  if (!is_srun) use.job.parameters["SKUA_LAUNCHER_AGENT"] = command;
+}
+
+void set_launcher(Use& use) {
+  if (use.values[0] == "rsh") use.job.parameters.emplace("SKUA_LAUNCHER_AGENT", "rsh");
+  if (use.values[0] == "rsh" || use.values[0] == "ssh") use.job.parameters["SKUA_LAUNCHER_SRUN"] = "none";
+}
+
 void report_bindings(Use& use) { use.job.report_bindings = true; }
 void ignore(Use& /*use*/) {}
 
@@ -71,21 +83,28 @@ constexpr auto table = std::to_array<Option>({
     {"pernode", "", "Start one rank on each host.", [](Use& use) { use.job.ranks_per_node = 1; }},
     {"npersocket", "N", "Start N ranks on each socket.", set_ranks_per_socket},
     {"usize", "N", "Give N as MPI_UNIVERSE_SIZE, and not the number of slots.", set_universe_size},
-    {"H host hosts", "LIST", "Hosts, as in a,b:4. All must be this machine.",
+    {"H host hosts", "LIST", "Hosts, as in a,b:4. The default is Slurm's allocation, or else this machine.",
      [](Use& use) {
        for (const Host& host : parse_host_list(use.values[0])) use.app.hosts.push_back(host);
      }},
-    {"f hostfile machinefile default-hostfile", "FILE", "Hosts, one to a line, as in 'a slots=4' or 'a:4'.",
+    {"hostfile machinefile default-hostfile", "FILE", "Hosts, one to a line, as in 'a slots=4' or 'a:4'.",
      [](Use& use) { scope(use).hosts = read_hostfile(use.values[0]); }},
+    {"f", "FILE", "The same, but of several hosts, one without a count has one slot and not all its cores.",
+     [](Use& use) { scope(use).hosts = read_hostfile(use.values[0], BareHost::one_slot); }},
+    {"launcher-exec bootstrap-exec", "COMMAND",
+     "Reach other hosts with this remote shell, and not with ssh or srun.", set_agent},
+    {"launcher bootstrap", "NAME", "With ssh or rsh, use that even inside a Slurm allocation.", set_launcher},
     {"app configfile", "FILE", "Read the programs, with their options, from the lines of FILE.",
      [](Use& use) { use.app_file = use.values[0]; }},
 
     {.help = "Placement (by default, ranks share the allowed CPUs evenly)"},
     {"map-by", "LEVEL",
-     "Deal ranks to each core, socket, numa, ...; or ppr:N:LEVEL; add :PE=N for N cores each.",
+     "Deal ranks to each core, socket, node, ...; or ppr:N:LEVEL; add :PE=N for N cores each.",
      [](Use& use) { read_map_by(use.job.placement, use.values[0]); }},
     {"bind-to", "LEVEL", "Bind each rank to a hwthread, core, l3cache, numa or socket; or none; or user:0,2.",
      [](Use& use) { read_bind_to(use.job.placement, use.values[0]); }},
+    {"bynode rr", "", "Deal ranks to the hosts in turn, as --map-by node does.",
+     [](Use& use) { use.job.placement.round_hosts = true; }},
     {"cpus-per-proc cpus-per-rank", "N", "Give each rank N cores.",
      [](Use& use) { use.job.placement.cpus_per_rank = parse_count("the number of cores", use.values[0]); }},
     {"cpu-set cpu-list", "LIST", "Use only these cores, as in 0-3,8.",
@@ -143,10 +162,10 @@ constexpr auto table = std::to_array<Option>({
     {"oversubscribe nooversubscribe allow-run-as-root", "", "", ignore},
     {"genvall envall genvnone envnone", "", "", ignore},
     {"q quiet v verbose", "", "", ignore},
-    {"bynode byslot noprefix enable-x disable-x", "", "", ignore},
+    {"byslot noprefix enable-x disable-x", "", "", ignore},
     {"print-all-exitcodes report-state-on-timeout get-stack-traces", "", "", ignore},
     {"genvlist envlist rank-by prefix", "VALUE", "", ignore},
-    {"launcher launcher-exec bootstrap rmk iface", "VALUE", "", ignore},
+    {"rmk iface", "VALUE", "", ignore},
     {"prtemca pmixmca gpmixmca", "NAME VALUE", "", ignore},
 });
 

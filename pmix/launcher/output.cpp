@@ -9,6 +9,7 @@
 #include "mpi/base/error.hpp"
 #include "mpi/base/process.hpp"
 #include "mpi/base/units.hpp"
+#include "pmix/launcher/processes.hpp"
 
 namespace skua::launcher {
 namespace {
@@ -17,30 +18,23 @@ namespace {
 constexpr Milliseconds longest_pause(250);
 constexpr std::size_t longest_whole_line = 4 * MiB;
 
-struct Channel {
-  Descriptor reader;
-  Descriptor writer;
-};
-
-// Where mpirun writes to a terminal the ranks do too, so that they buffer and colour as they would alone.
-Channel open_channel(bool terminal) {
+Pipe open_channel(const std::optional<Terminal>& terminal) {
+  if (!terminal) return open_pipe();
   std::array<int, 2> ends{};
   termios raw{};
   cfmakeraw(&raw);
   raw.c_cflag |= B38400;
-  winsize size{};
-  terminal = terminal && ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 &&
-             openpty(&ends[0], &ends[1], nullptr, &raw, &size) == 0;
-  if (!terminal && pipe(ends.data()) != 0) fail_system("cannot open a pipe for a rank's output");
+  const winsize size{static_cast<unsigned short>(terminal->rows),
+                     static_cast<unsigned short>(terminal->columns)};
+  if (openpty(&ends[0], &ends[1], nullptr, &raw, &size) != 0) return open_pipe();
   for (const int end : ends) fcntl(end, F_SETFD, FD_CLOEXEC);
-  fcntl(ends[0], F_SETFL, O_NONBLOCK);
   return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
-std::string tag_for(OutputTags tags, int job, int rank, int standard_file) {
-  if (tags == OutputTags::none) return "";
-  if (tags == OutputTags::hydra) return concat('[', rank, "] ");
-  return concat('[', job, ',', rank, standard_file == STDOUT_FILENO ? "]<stdout>:" : "]<stderr>:");
+std::string tag_for(OutputTags tags, const OutputSource& source) {
+  if (tags == OutputTags::hydra) return concat('[', source.rank, "] ");
+  return concat('[', source.job, ',', source.rank,
+                source.standard_file == STDOUT_FILENO ? "]<stdout>:" : "]<stderr>:");
 }
 
 }  // namespace
@@ -60,18 +54,26 @@ bool write_all(int descriptor, std::string_view text) {
   return true;
 }
 
+void report(std::string_view message) {
+  write_all(STDERR_FILENO, concat(program_invocation_short_name, ": ", message, '\n'));
+}
+
+std::optional<Terminal> own_terminal() {
+  winsize size{};
+  if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0) return std::nullopt;
+  return Terminal{size.ws_row, size.ws_col};
+}
+
 // One rank's standard output or standard error.
-class OutputForwarder::Stream {
+class OutputCollector::Stream {
  public:
-  Stream(OutputForwarder& forwarder, std::size_t number, Descriptor source, Destination& destination,
-         std::string tag)
-      : forwarder_(forwarder),
+  Stream(OutputCollector& collector, std::size_t number, Descriptor file, OutputSource source)
+      : collector_(collector),
         number_(number),
-        source_(std::move(source)),
-        destination_(destination),
-        tag_(std::move(tag)),
-        pause_(forwarder.loop_, [this] { end_pause(); }),
-        readable_(forwarder.loop_, Event::Readable{source_.get()}, [this] { read_some(); }) {}
+        file_(std::move(file)),
+        source_(source),
+        pause_(collector.loop_, [this] { end_pause(); }),
+        readable_(collector.loop_, Event::Readable{file_.get()}, [this] { read_some(); }) {}
 
   void drain() {
     // More than a pipe holds can only come from a process that escaped the job.
@@ -83,13 +85,13 @@ class OutputForwarder::Stream {
  private:
   ssize_t read_some() {
     std::array<char, 64 * KiB> block;
-    const ssize_t count = read(source_.get(), block.data(), block.size());
+    const ssize_t count = read(file_.get(), block.data(), block.size());
     if (count > 0) {
       accept({block.data(), static_cast<std::size_t>(count)});
     } else if (count == 0 || errno != EAGAIN) {
       readable_.stop();
       forward(held_.size());
-      forwarder_.loop_.post([&streams = forwarder_.streams_, number = number_] { streams.erase(number); });
+      collector_.loop_.post([&streams = collector_.streams_, number = number_] { streams.erase(number); });
     }
     return count;
   }
@@ -111,63 +113,68 @@ class OutputForwarder::Stream {
   void forward(std::size_t count) {
     pause_.stop();
     if (count == 0) return;
-    const std::string_view text = std::string_view(held_).substr(0, count);
-    if (!destination_.failed && !write_all(destination_.descriptor, tag_.empty() ? text : tagged(text))) {
-      destination_.failed = true;
-      forwarder_.on_error_(errno);
-    }
-    destination_.unfinished = text.ends_with('\n') ? 0 : number_;
+    collector_.sink_({source_, held_.substr(0, count)});
     held_.erase(0, count);
   }
 
-  std::string tagged(std::string_view text) const {
-    bool at_line_start = destination_.unfinished != number_;
-    std::string lines = at_line_start && destination_.unfinished != 0 ? "\n" : "";
-    for (const char character : text) {
-      if (at_line_start) lines += tag_;
-      lines += character;
-      at_line_start = character == '\n';
-    }
-    return lines;
-  }
-
-  OutputForwarder& forwarder_;
+  OutputCollector& collector_;
   std::size_t number_;
-  Descriptor source_;
-  Destination& destination_;
-  std::string tag_;
+  Descriptor file_;
+  OutputSource source_;
   std::string held_;
   Event pause_;
   Event readable_;
 };
 
-OutputForwarder::OutputForwarder(OutputStyle style, std::function<void(int)> on_error)
-    : style_(style), on_error_(std::move(on_error)) {
+OutputCollector::OutputCollector(std::optional<Terminal> terminal, std::function<void(Output)> sink)
+    : terminal_(terminal), sink_(std::move(sink)) {
   const BlockedSignals blocked;
   thread_ = std::thread([this] { loop_.run(); });
 }
 
-OutputForwarder::~OutputForwarder() {
+OutputCollector::~OutputCollector() {
   loop_.post([this] { loop_.stop(); });
   thread_.join();
 }
 
-Descriptor OutputForwarder::open_stream(int job, int rank, int standard_file) {
-  Channel channel = open_channel(standard_file == STDOUT_FILENO);
-  Destination& destination = standard_file == STDOUT_FILENO || style_.errors_to_output ? output_ : errors_;
-  loop_.post([this, &destination, number = ++streams_opened_,
-              reader = std::make_shared<Descriptor>(std::move(channel.reader)),
-              tag = tag_for(style_.tags, job, rank, standard_file)] {
-    streams_[number] = std::make_unique<Stream>(*this, number, std::move(*reader), destination, tag);
+Descriptor OutputCollector::open_stream(int job, int rank, int standard_file) {
+  Pipe channel = open_channel(standard_file == STDOUT_FILENO ? terminal_ : std::nullopt);
+  set_nonblocking(channel.reader);
+  loop_.post([this, number = ++streams_opened_, source = OutputSource{job, rank, standard_file},
+              reader = std::make_shared<Descriptor>(std::move(channel.reader))] {
+    streams_[number] = std::make_unique<Stream>(*this, number, std::move(*reader), source);
   });
   return std::move(channel.writer);
 }
 
-void OutputForwarder::drain(Task done) {
+void OutputCollector::drain(Task done) {
   loop_.post([this, done = std::move(done)] {
     for (const auto& [number, stream] : streams_) stream->drain();
     done();
   });
+}
+
+void Printer::print(const Output& output) {
+  Destination& destination =
+      output.source.standard_file == STDOUT_FILENO || style_.errors_to_output ? output_ : errors_;
+  if (destination.failed) return;
+  destination.failed = style_.tags == OutputTags::none
+                           ? !write_all(destination.descriptor, output.text)
+                           : !write_all(destination.descriptor, tagged(output, destination));
+  if (destination.failed) on_error_(errno);
+  destination.unfinished = output.text.ends_with('\n') ? std::nullopt : std::optional(output.source);
+}
+
+std::string Printer::tagged(const Output& output, const Destination& destination) const {
+  const std::string tag = tag_for(style_.tags, output.source);
+  bool at_line_start = destination.unfinished != output.source;
+  std::string lines = at_line_start && destination.unfinished ? "\n" : "";
+  for (const char character : output.text) {
+    if (at_line_start) lines += tag;
+    lines += character;
+    at_line_start = character == '\n';
+  }
+  return lines;
 }
 
 }  // namespace skua::launcher

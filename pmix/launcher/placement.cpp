@@ -33,10 +33,10 @@ constexpr auto level_names = std::to_array<LevelName>({
     {"machine", Level::node},
 });
 
-// These permit what is always permitted, or matter only with several nodes.
+// These permit what is always permitted, or ask for what is always done.
 constexpr auto idle_modifiers = std::to_array<std::string_view>(
     {"oversubscribe", "nooversubscribe", "overload-allowed", "overload", "no-overload", "if-supported",
-     "span", "corecpus", "inherit", "noinherit", "ordered"});
+     "corecpus", "inherit", "noinherit", "ordered"});
 
 Level parse_level(std::string_view name) {
   const auto found = std::ranges::find(level_names, name, &LevelName::name);
@@ -49,6 +49,8 @@ void read_modifiers(Placement& placement, std::span<const std::string> modifiers
   for (const std::string& modifier : modifiers) {
     if (modifier.starts_with("pe=")) {
       placement.cpus_per_rank = parse_count("PE", modifier.substr(3));
+    } else if (modifier == "span") {
+      placement.round_hosts = true;
     } else if (modifier == "hwtcpus") {
       placement.hwthreads_as_cpus = true;
     } else if (std::ranges::count(idle_modifiers, modifier) == 0) {
@@ -105,6 +107,7 @@ void read_map_by(Placement& placement, std::string_view value) {
     placement.ranks_per_object = parse_count("ppr", words[1]);
     rest = rest.subspan(2);
   }
+  placement.round_hosts = words[0] == "node";
   if (!value.starts_with(':')) {
     placement.map_by = parse_level(rest.front());
     rest = rest.subspan(1);

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "pmix/launcher/topology.hpp"
@@ -25,6 +26,13 @@ struct Placement {
   std::string allowed_slots;
   // Each rank's CPUs outright, reused from the start if there are more ranks.
   std::vector<CpuSet> given_cpus;
+  // Whether ranks go round the hosts, and do not fill one after the other.
+  bool round_hosts = false;
+
+  auto fields() {
+    return std::tie(map_by, ranks_per_object, cpus_per_rank, bind_to, unbound, hwthreads_as_cpus,
+                    allowed_slots, given_cpus);
+  }
 };
 
 // A count of ranks or CPUs, named `what` in the error for a bad one.

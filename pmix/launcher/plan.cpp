@@ -8,6 +8,7 @@
 #include "mpi/base/error.hpp"
 #include "mpi/base/install.hpp"
 #include "mpi/base/parsing.hpp"
+#include "pmix/launcher/failure.hpp"
 #include "pmix/launcher/gpus.hpp"
 #include "pmix/launcher/mapping.hpp"
 #include "pmix/launcher/redirect.hpp"
@@ -17,37 +18,18 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// How many ranks an app gets when it is not told.
-std::int64_t slot_count(const JobRequest& request, const AppRequest& app, const Placement& placement,
-                        int capacity) {
-  if (!request.rankfile.empty()) return std::ssize(placement.given_cpus);
-  if (request.ranks_per_node > 0) return request.ranks_per_node;
-  const std::vector<Host>& hosts = app.hosts.empty() ? request.defaults.hosts : app.hosts;
-  if (hosts.empty() || placement.ranks_per_object > 0) return capacity;
-  std::int64_t slots = 0;
-  for (const Host& host : hosts) slots += host.slots > 0 ? host.slots : capacity;
-  return slots;
-}
-
-// A name without a slash is looked for in the search path and then, as Open MPI does, in the ranks' folder.
-std::string find_program(const std::string& name, const std::string& search_path, const fs::path& folder) {
-  std::vector<fs::path> candidates;
-  if (name.find('/') == std::string::npos) {
-    for (const std::string& entry : split(search_path, ":")) candidates.push_back(folder / entry / name);
-  }
-  candidates.push_back(folder / name);
-  candidates.emplace_back(name);
-
-  ProgramError error{concat("cannot find the program '", name, "'"), 127};
-  std::error_code ignored;
-  for (const fs::path& candidate : candidates) {
-    if (!fs::exists(candidate, ignored)) continue;
-    if (fs::is_regular_file(candidate, ignored) && access(candidate.c_str(), X_OK) == 0) {
-      return fs::absolute(candidate);
+std::vector<CpuSet> pinned_cpus(const JobPlan& plan, const Layout& layout, const Placement& placement,
+                                const Topology& topology) {
+  std::vector<CpuSet> cpus;
+  for (const RankPlan& rank : plan.ranks) {
+    const Pin& pin = layout.pins.at(rank.rank);
+    try {
+      cpus.push_back(cpus_of_slots(topology, placement, pin.slots));
+    } catch (const Error& error) {
+      fail(error.error_class(), pin.place, ": ", error.what());
     }
-    error = {concat("'", candidate.string(), "' is not an executable file"), 126};
   }
-  throw error;
+  return cpus;
 }
 
 const std::string& own_or(const std::string& own, const std::string& fallback) {
@@ -64,40 +46,45 @@ void excuse_pmix_leaks(Environment& environment) {
 
 }  // namespace
 
-JobPlan place_ranks(const JobRequest& request, Topology& topology) {
-  Placement placement = request.placement;
-  const auto cpus_of = [&](std::string_view slots) { return cpus_of_slots(topology, placement, slots); };
-  if (!placement.allowed_slots.empty()) topology.restrict_to(cpus_of(placement.allowed_slots));
-  if (!request.rankfile.empty()) placement.given_cpus = read_rankfile(request.rankfile, cpus_of);
+void keep_to_allowed_cpus(Topology& topology, const Placement& placement) {
+  if (placement.allowed_slots.empty()) return;
+  topology.restrict_to(cpus_of_slots(topology, placement, placement.allowed_slots));
+}
 
+JobPlan place_ranks(const JobRequest& request, const Layout& layout, int host, const Topology& topology) {
   JobPlan plan;
-  const int capacity = rank_capacity(topology, placement);
-  for (int number = 0; const AppRequest& app : request.apps) {
-    std::int64_t count = app.rank_count;
-    if (count == 0)
-      count =
-          request.apps.size() > 1 && app.hosts.empty() ? 1 : slot_count(request, app, placement, capacity);
-    if (std::ssize(plan.ranks) + count > most_ranks)
-      fail(ErrorClass::arg, "a job has at most ", most_ranks, " ranks");
-    plan.ranks.insert(plan.ranks.end(), count, {.app_number = number++});
+  for (int rank = 0; rank < layout.size(); ++rank) {
+    if (layout.host_of_rank[rank] == host) plan.ranks.push_back({rank, layout.app_of(rank)});
   }
-  const int size = static_cast<int>(plan.ranks.size());
-  if (!request.rankfile.empty() && size > std::ssize(placement.given_cpus)) {
-    fail(ErrorClass::arg, request.rankfile, " does not place rank ", placement.given_cpus.size());
-  }
-  if (request.input_rank >= size) {
-    fail(ErrorClass::arg, "--stdin names rank ", request.input_rank, ", but the ranks are 0 to ", size - 1);
-  }
-  const std::int64_t universe = request.universe_size > 0
-                                    ? request.universe_size
-                                    : slot_count(request, request.apps[0], placement, capacity);
-  plan.universe_size = static_cast<int>(std::clamp<std::int64_t>(universe, size, most_ranks));
+  Placement placement = request.placement;
+  if (!layout.pins.empty()) placement.given_cpus = pinned_cpus(plan, layout, placement, topology);
 
-  const std::vector<CpuSet> bindings = bind_ranks(topology, placement, size);
-  if (!placement.allowed_slots.empty()) plan.cpus = topology.parts(Level::node).front();
-  for (int rank = 0; rank < size; ++rank)
-    plan.ranks[rank].cpus = bindings[rank].empty() ? plan.cpus : bindings[rank];
+  const std::vector<CpuSet> bindings = bind_ranks(topology, placement, static_cast<int>(plan.ranks.size()));
+  const CpuSet allowed = placement.allowed_slots.empty() ? CpuSet() : topology.parts(Level::node).front();
+  for (std::size_t index = 0; index < bindings.size(); ++index)
+    plan.ranks[index].cpus = bindings[index].empty() ? allowed : bindings[index];
   return plan;
+}
+
+std::string find_program(const std::string& name, const std::string& search_path, const std::string& folder) {
+  std::vector<fs::path> candidates;
+  if (name.find('/') == std::string::npos) {
+    for (const std::string& entry : split(search_path, ":"))
+      candidates.push_back(fs::path(folder) / entry / name);
+  }
+  candidates.push_back(fs::path(folder) / name);
+  candidates.emplace_back(name);
+
+  ProgramError error{concat("cannot find the program '", name, "'"), 127};
+  std::error_code ignored;
+  for (const fs::path& candidate : candidates) {
+    if (!fs::exists(candidate, ignored)) continue;
+    if (fs::is_regular_file(candidate, ignored) && access(candidate.c_str(), X_OK) == 0) {
+      return fs::absolute(candidate);
+    }
+    error = {concat("'", candidate.string(), "' is not an executable file"), 126};
+  }
+  throw error;
 }
 
 App prepare_app(const JobRequest& request, const AppRequest& app, const Environment& inherited) {
@@ -125,23 +112,26 @@ App prepare_app(const JobRequest& request, const AppRequest& app, const Environm
   return ready;
 }
 
-JobPlan plan_spawned_job(const JobRequest& request, const std::vector<AppRequest>& apps, const JobPlan& first,
-                         const Environment& inherited) {
-  JobPlan plan;
-  for (int number = 0; const AppRequest& app : apps) {
-    // These throw for a host that is not this machine.
-    if (!app.spawn_hosts.empty()) parse_host_list(app.spawn_hosts);
-    if (!app.spawn_hostfile.empty()) read_hostfile(app.spawn_hostfile);
-    plan.ranks.insert(plan.ranks.end(), std::clamp(app.rank_count, 0, most_ranks + 1),
-                      {number++, first.cpus});
-    plan.apps.push_back(prepare_app(request, app, inherited));
-    if (std::ssize(plan.ranks) > most_ranks) break;
+JobPlan plan_share(const JobRequest& request, const Layout& layout, int host, const Topology& topology,
+                   const Environment& inherited) {
+  JobPlan plan = place_ranks(request, layout, host, topology);
+  plan.apps.resize(request.apps.size());
+  if (request.action == JobRequest::Action::serve_singleton) return plan;
+  for (const RankPlan& rank : plan.ranks) {
+    App& app = plan.apps.at(rank.app_number);
+    if (app.path.empty()) app = prepare_app(request, request.apps[rank.app_number], inherited);
   }
-  const int size = static_cast<int>(plan.ranks.size());
-  if (size < 1 || size > most_ranks) fail(ErrorClass::arg, "a job has 1 to ", most_ranks, " ranks");
-  // The children's universe holds their parents too.
-  plan.universe_size = std::max(first.universe_size, static_cast<int>(first.ranks.size()) + size);
+  if (request.gpu_binding != GpuBinding::none) {
+    const VisibleGpus gpus = find_visible_gpus(plan.apps[plan.ranks.at(0).app_number].environment);
+    bind_gpus(plan, request.gpu_binding, gpus, Topology::with_devices());
+  }
   return plan;
+}
+
+std::string binding_text(const RankPlan& rank) {
+  std::string text = rank.cpus.empty() ? "is not bound" : "is bound to CPUs " + cpu_list_text(rank.cpus);
+  for (const std::string& entry : environment_entries(rank.environment)) text += ", with " + entry;
+  return text;
 }
 
 }  // namespace skua::launcher

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "pmix/launcher/request.hpp"
+#include "pmix/launcher/layout.hpp"
 #include "pmix/launcher/topology.hpp"
 
 namespace skua::launcher {
@@ -18,6 +18,7 @@ struct App {
 };
 
 struct RankPlan {
+  int rank = 0;
   int app_number = 0;
   // Empty for no binding.
   CpuSet cpus;
@@ -25,30 +26,31 @@ struct RankPlan {
   Environment environment;
 };
 
-// A job with every choice made.
+// One host's share of a job, with every choice made.
 struct JobPlan {
+  // Those without a rank here are empty.
   std::vector<App> apps;
   std::vector<RankPlan> ranks;
-  int universe_size = 0;
-  // All that the job may use. Empty for all of mpirun's.
-  CpuSet cpus;
 };
 
-// The program cannot be run. The status is the one that a shell would give.
-struct ProgramError {
-  std::string message;
-  int status = 0;
-};
+// Leaves `topology` with the CPUs that --cpu-set allows.
+void keep_to_allowed_cpus(Topology& topology, const Placement& placement);
 
-// Counts and places the ranks. `topology` is left with the CPUs that the job may use.
-JobPlan place_ranks(const JobRequest& request, Topology& topology);
+// Binds the ranks that the layout gives to one of its hosts.
+JobPlan place_ranks(const JobRequest& request, const Layout& layout, int host, const Topology& topology);
+
+// A name without a slash is looked for in the search path and then, as Open MPI does, in `folder`. Throws
+// a ProgramError.
+std::string find_program(const std::string& name, const std::string& search_path, const std::string& folder);
 
 // Finds the program and settles its environment, on top of `inherited`.
 App prepare_app(const JobRequest& request, const AppRequest& app, const Environment& inherited);
 
-// Spawned ranks are not bound. The first job's ranks have split the CPUs among themselves, and only the
-// kernel knows which of them are idle. Of `request`, what holds for all programs holds for these too.
-JobPlan plan_spawned_job(const JobRequest& request, const std::vector<AppRequest>& apps, const JobPlan& first,
-                         const Environment& inherited);
+// All of these steps, and the choice of GPUs.
+JobPlan plan_share(const JobRequest& request, const Layout& layout, int host, const Topology& topology,
+                   const Environment& inherited);
+
+// Such as "is bound to CPUs 0-3".
+std::string binding_text(const RankPlan& rank);
 
 }  // namespace skua::launcher

@@ -122,6 +122,14 @@ pid_t start_process(const App& app, const Environment& environment, const CpuSet
       concat("cannot ", launch.failed_step, " '", app.path, "': ", std::strerror(launch.error)), 126};
 }
 
+Pipe open_pipe() {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) fail_system("cannot open a pipe");
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+void set_nonblocking(const Descriptor& file) { fcntl(file.get(), F_SETFL, O_NONBLOCK); }
+
 // Each rank takes two pipes and a socket. PMIx copes badly with running out of them.
 void allow_files_for(std::size_t rank_count, rlimit limit) {
   constexpr std::size_t own_files = 32;
@@ -136,14 +144,19 @@ void allow_files_for(std::size_t rank_count, rlimit limit) {
 
 void adopt_orphans() { prctl(PR_SET_CHILD_SUBREAPER, 1); }
 
-void kill_descendants(pid_t spared_session) {
-  while (is_child(P_ALL, 0)) {
-    std::vector<pid_t> killed;
-    for (const pid_t process : numbered_entries("/proc")) {
-      if (is_child(P_PID, process) && getsid(process) != spared_session && kill(process, SIGKILL) == 0) {
-        killed.push_back(process);
-      }
-    }
+std::vector<pid_t> children_except(const ProcessFilter& is_spared) {
+  if (!is_child(P_ALL, 0)) return {};
+  std::vector<pid_t> children = numbered_entries("/proc");
+  std::erase_if(children, [&](pid_t process) {
+    return !is_child(P_PID, process) || (is_spared && is_spared(process));
+  });
+  return children;
+}
+
+void kill_descendants(const ProcessFilter& is_spared) {
+  for (;;) {
+    std::vector<pid_t> killed = children_except(is_spared);
+    std::erase_if(killed, [](pid_t process) { return kill(process, SIGKILL) != 0; });
     if (killed.empty()) return;
     for (const pid_t process : killed) waitpid(process, nullptr, 0);
   }

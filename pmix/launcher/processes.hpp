@@ -5,8 +5,11 @@
 
 #include <array>
 #include <csignal>
+#include <functional>
 #include <vector>
 
+#include "mpi/base/descriptor.hpp"
+#include "pmix/launcher/failure.hpp"
 #include "pmix/launcher/plan.hpp"
 
 namespace skua::launcher {
@@ -26,15 +29,28 @@ struct Inheritance {
 pid_t start_process(const App& app, const Environment& environment, const CpuSet& cpus,
                     const std::array<int, 3>& standard_files, const Inheritance& inheritance);
 
+struct Pipe {
+  Descriptor reader;
+  Descriptor writer;
+};
+
+// Both ends are closed on exec.
+Pipe open_pipe();
+
+void set_nonblocking(const Descriptor& file);
+
 // Raises this process's limit on open files. Throws if even that is too low for so many ranks.
 void allow_files_for(std::size_t rank_count, rlimit limit);
 
 // Makes this process the parent of any descendant that loses its own.
 void adopt_orphans();
 
-// Kills and collects the children of this process, then those that it adopts thereby, and so on. Children in
-// `spared_session` are left alone.
-void kill_descendants(pid_t spared_session = 0);
+using ProcessFilter = std::function<bool(pid_t)>;
+
+std::vector<pid_t> children_except(const ProcessFilter& is_spared);
+
+// Kills and collects those children, then the ones that this process adopts thereby, and so on.
+void kill_descendants(const ProcessFilter& is_spared = nullptr);
 
 // Such as "signal 11 (Segmentation fault)".
 std::string signal_text(int signal);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "pmix/launcher/environment.hpp"
@@ -21,6 +22,10 @@ struct AppRequest {
   // What a spawn gives in place of `hosts`, unread.
   std::string spawn_hosts;
   std::string spawn_hostfile;
+
+  auto fields() {
+    return std::tie(command, rank_count, environment, folder, search_path, spawn_hosts, spawn_hostfile);
+  }
 };
 
 // How a rank's own GPU is shown to it: as the first of all, or alone.
@@ -41,6 +46,8 @@ struct JobRequest {
   std::vector<AppRequest> apps;
   // For all apps, unless one has its own.
   AppRequest defaults;
+  // The hosts that the batch system has granted.
+  std::vector<Host> allocation;
   // The SKUA_<NAME> variables that --mca stands for.
   Environment parameters;
 
@@ -58,6 +65,11 @@ struct JobRequest {
   // 0 for none.
   int timeout_seconds = 0;
   bool redirect = true;
+
+  // What the other hosts are told.
+  auto fields() {
+    return std::tie(action, apps, defaults, placement, gpu_binding, report_bindings, input_rank, redirect);
+  }
 };
 
 }  // namespace skua::launcher

@@ -4,22 +4,16 @@
 #include <string>
 #include <vector>
 
-namespace skua::launcher {
+#include "pmix/launcher/failure.hpp"
+#include "pmix/launcher/layout.hpp"
 
-// Why a job has failed.
-struct Failure {
-  int status = 1;
-  // Empty if there is nothing to tell.
-  std::string message;
-  // False if no rank depends on the failed one any more, so that the others may finish their work.
-  bool ends_job = true;
-};
+namespace skua::launcher {
 
 // Follows each rank through MPI_Init, MPI_Finalize and its exit, and judges what it sees. A rank may be a
 // script that runs several MPI programs, one after the other.
 class Roster {
  public:
-  explicit Roster(int size) : ranks_(size) {}
+  explicit Roster(const Layout& layout) : layout_(layout), ranks_(layout.size()) {}
 
   std::optional<Failure> joined(int rank);
   void left(int rank);
@@ -32,8 +26,10 @@ class Roster {
     bool in_mpi = false;
   };
 
+  Failure not_finalized(int rank) const;
   std::optional<Failure> find_deserter() const;
 
+  const Layout& layout_;
   std::vector<Rank> ranks_;
   int most_joins_ = 0;
   // Of the ranks that have exited, the one that joined least often.

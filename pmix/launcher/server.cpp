@@ -3,6 +3,7 @@
 #include <pmix_server.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <span>
 
@@ -21,18 +22,52 @@ RankListener* news_listener = nullptr;
 // PMIx keeps a pointer for each rank. Ours is its job's number, which cannot dangle.
 int job_number(void* tag) { return static_cast<int>(reinterpret_cast<std::intptr_t>(tag)); }
 
-pmix_status_t tell(Task news) {
-  news_loop->post(std::move(news));
+pmix_status_t tell(Message news) {
+  news_loop->post([news = std::move(news)] { news_listener->tell_head(news); });
   return PMIX_OPERATION_SUCCEEDED;
+}
+
+pmix_status_t ask(Message question, Reply reply) {
+  news_loop->post([question = std::move(question), reply = std::move(reply)] {
+    news_listener->ask_head(question, reply);
+  });
+  return PMIX_SUCCESS;
+}
+
+// For an answer that is only a status.
+Reply reply_to(pmix_op_cbfunc_t done, void* context) {
+  return [done, context](const Answer& answer) { done(answer.status, context); };
+}
+
+// PMIx reads the data later, on its own thread.
+Reply reply_to(pmix_modex_cbfunc_t done, void* context) {
+  return [done, context](const Answer& answer) {
+    auto* const data = new std::string(answer.data);
+    done(
+        answer.status, data->empty() ? nullptr : data->data(), data->size(), context,
+        [](void* kept) { delete static_cast<std::string*>(kept); }, data);
+  };
 }
 
 std::string text_of(const char* text) { return text != nullptr ? text : ""; }
 
-std::string text_among(const pmix_info_t* infos, std::size_t count, std::string_view key) {
+const pmix_value_t* value_among(const pmix_info_t* infos, std::size_t count, std::string_view key,
+                                pmix_data_type_t type) {
   for (const pmix_info_t& info : std::span(infos, count)) {
-    if (info.key == key && info.value.type == PMIX_STRING) return text_of(info.value.data.string);
+    if (info.key == key && info.value.type == type) return &info.value;
   }
-  return "";
+  return nullptr;
+}
+
+// A flag without a value counts as set.
+bool is_set_among(const pmix_info_t* infos, std::size_t count, std::string_view key) {
+  const pmix_value_t* flag = value_among(infos, count, key, PMIX_BOOL);
+  return flag != nullptr ? flag->data.flag : value_among(infos, count, key, PMIX_UNDEF) != nullptr;
+}
+
+std::string text_among(const pmix_info_t* infos, std::size_t count, std::string_view key) {
+  const pmix_value_t* value = value_among(infos, count, key, PMIX_STRING);
+  return value != nullptr ? text_of(value->data.string) : "";
 }
 
 AppRequest read_app(const pmix_app_t& app) {
@@ -49,63 +84,94 @@ AppRequest read_app(const pmix_app_t& app) {
 
 pmix_status_t spawn(const pmix_proc_t* /*parent*/, const pmix_info_t* infos, std::size_t info_count,
                     const pmix_app_t* apps, std::size_t app_count, pmix_spawn_cbfunc_t done, void* context) {
-  SpawnRequest request{.report_key = text_among(infos, info_count, pmix::spawn_report_key)};
+  Spawn request{.report_key = text_among(infos, info_count, pmix::spawn_report_key)};
   for (const pmix_app_t& app : std::span(apps, app_count)) request.apps.push_back(read_app(app));
-  tell([request = std::move(request), done, context] {
+  return ask(request, [done, context](const Answer& answer) {
     // The true name holds a secret, and the parent's PMIx would keep a record of each for good.
     pmix_nspace_t name = "skua-spawned";
-    done(news_listener->spawn(request) ? PMIX_SUCCESS : PMIX_ERR_JOB_FAILED_TO_LAUNCH, name, context);
+    done(answer.status, name, context);
   });
-  return PMIX_SUCCESS;
 }
 
 pmix_status_t publish(const pmix_proc_t* /*client*/, const pmix_info_t* infos, std::size_t count,
-                      pmix_op_cbfunc_t /*done*/, void* /*context*/) {
+                      pmix_op_cbfunc_t done, void* context) {
+  Publish names;
   for (const pmix_info_t& info : std::span(infos, count)) {
     const bool is_directive = std::string_view(info.key).starts_with("pmix");
     if (is_directive) continue;
     if (info.value.type != PMIX_STRING) return PMIX_ERR_NOT_SUPPORTED;
-    if (!published_names().add(info.key, text_of(info.value.data.string))) return PMIX_ERR_DUPLICATE_KEY;
+    names.values[info.key] = text_of(info.value.data.string);
   }
-  return PMIX_OPERATION_SUCCEEDED;
+  return ask(names, reply_to(done, context));
 }
 
 pmix_status_t look_up(const pmix_proc_t* /*client*/, char** keys, const pmix_info_t* /*infos*/,
                       std::size_t /*count*/, pmix_lookup_cbfunc_t done, void* context) {
   if (keys == nullptr || keys[0] == nullptr || keys[1] != nullptr) return PMIX_ERR_NOT_SUPPORTED;
-  std::optional<std::string> value = published_names().find(keys[0]);
-  if (!value) return PMIX_ERR_NOT_FOUND;
-  pmix_pdata_t found{.value = {.type = PMIX_STRING, .data = {.string = value->data()}}};
-  std::string_view(keys[0]).copy(found.key, PMIX_MAX_KEYLEN);
-  done(PMIX_SUCCESS, &found, 1, context);
-  return PMIX_SUCCESS;
+  return ask(LookUp{keys[0]}, [key = std::string(keys[0]), done, context](Answer answer) {
+    pmix_pdata_t found{.value = {.type = PMIX_STRING, .data = {.string = answer.data.data()}}};
+    key.copy(found.key, PMIX_MAX_KEYLEN);
+    done(answer.status, &found, answer.status == PMIX_SUCCESS ? 1 : 0, context);
+  });
 }
 
 pmix_status_t unpublish(const pmix_proc_t* /*client*/, char** keys, const pmix_info_t* /*infos*/,
-                        std::size_t /*count*/, pmix_op_cbfunc_t /*done*/, void* /*context*/) {
-  for (; keys != nullptr && *keys != nullptr; ++keys) {
-    if (!published_names().remove(*keys)) return PMIX_ERR_NOT_FOUND;
-  }
-  return PMIX_OPERATION_SUCCEEDED;
+                        std::size_t /*count*/, pmix_op_cbfunc_t done, void* context) {
+  Unpublish names;
+  for (; keys != nullptr && *keys != nullptr; ++keys) names.keys.emplace_back(*keys);
+  return ask(names, reply_to(done, context));
 }
 
-// PMIx calls these on its own thread. It completes fences by itself while all ranks are on one node.
+pmix_status_t fence(const pmix_proc_t* members, std::size_t member_count, const pmix_info_t* infos,
+                    std::size_t info_count, char* data, std::size_t bytes, pmix_modex_cbfunc_t done,
+                    void* context) {
+  Fence arrival{.data = {data, bytes}};
+  std::free(data);
+  const std::string name = members[0].nspace;
+  for (const pmix_proc_t& member : std::span(members, member_count)) {
+    if (member.nspace != name) return PMIX_ERR_NOT_SUPPORTED;
+    if (member.rank != PMIX_RANK_WILDCARD) arrival.ranks.push_back(static_cast<int>(member.rank));
+  }
+  if (arrival.ranks.size() < member_count) arrival.ranks.clear();
+  std::ranges::sort(arrival.ranks);
+  // Even without collection PMIx gives a few bytes, which would add up over the hosts.
+  if (!is_set_among(infos, info_count, PMIX_COLLECT_DATA)) arrival.data.clear();
+  if (const pmix_value_t* local = value_among(infos, info_count, PMIX_LOCAL_COLLECTIVE_STATUS, PMIX_STATUS))
+    arrival.status = local->data.status;
+  news_loop->post([=] { news_listener->fence(name, arrival, reply_to(done, context)); });
+  return PMIX_SUCCESS;
+}
+
+pmix_status_t fetch(const pmix_proc_t* owner, const pmix_info_t* infos, std::size_t count,
+                    pmix_modex_cbfunc_t done, void* context) {
+  Fetch wanted{.rank = static_cast<int>(owner->rank), .key = text_among(infos, count, PMIX_REQUIRED_KEY)};
+  if (const pmix_value_t* limit = value_among(infos, count, PMIX_TIMEOUT, PMIX_INT))
+    wanted.seconds = limit->data.integer;
+  // No rank commits these, so waiting would be in vain.
+  if (wanted.key.starts_with("pmix")) return PMIX_ERR_NOT_FOUND;
+  news_loop->post([=, name = std::string(owner->nspace)] {
+    news_listener->fetch(name, wanted, reply_to(done, context));
+  });
+  return PMIX_SUCCESS;
+}
+
+// PMIx calls these on its own thread. It completes a fence among this host's ranks by itself.
 pmix_server_module_t server_callbacks() {
   pmix_server_module_t callbacks{};
   callbacks.client_connected = [](const pmix_proc_t* client, void* job, pmix_op_cbfunc_t, void*) {
-    return tell([job, rank = client->rank] { news_listener->rank_joined(job_number(job), rank); });
+    return tell(RankJoined{job_number(job), static_cast<int>(client->rank)});
   };
   callbacks.client_finalized = [](const pmix_proc_t* client, void* job, pmix_op_cbfunc_t, void*) {
-    return tell([job, rank = client->rank] { news_listener->rank_left(job_number(job), rank); });
+    return tell(RankLeft{job_number(job), static_cast<int>(client->rank)});
   };
   callbacks.abort = [](const pmix_proc_t* client, void* job, int code, const char* message, pmix_proc_t*,
                        std::size_t, pmix_op_cbfunc_t done, void* context) {
-    tell([job, rank = client->rank, code, reason = text_of(message)] {
-      news_listener->rank_aborted(job_number(job), rank, code, reason);
-    });
+    tell(RankAborted{job_number(job), static_cast<int>(client->rank), code, text_of(message)});
     if (done != nullptr) done(PMIX_SUCCESS, context);
     return PMIX_SUCCESS;
   };
+  callbacks.fence_nb = fence;
+  callbacks.direct_modex = fetch;
   callbacks.spawn = spawn;
   callbacks.publish = publish;
   callbacks.lookup = look_up;
@@ -113,40 +179,49 @@ pmix_server_module_t server_callbacks() {
   return callbacks;
 }
 
-void describe_rank(InfoList& job, pmix_rank_t rank, int app_number) {
-  const auto local_rank = static_cast<std::uint16_t>(rank);
+void describe_rank(InfoList& job, const Layout& layout, int rank, std::uint16_t local_rank) {
+  const auto number = static_cast<pmix_rank_t>(rank);
   InfoList facts;
-  facts.add(PMIX_RANK, &rank, PMIX_PROC_RANK);
+  facts.add(PMIX_RANK, &number, PMIX_PROC_RANK);
   facts.add(PMIX_LOCAL_RANK, &local_rank, PMIX_UINT16);
   facts.add(PMIX_NODE_RANK, &local_rank, PMIX_UINT16);
-  facts.add(PMIX_APPNUM, app_number);
+  facts.add(PMIX_NODEID, layout.host_of_rank[rank]);
+  facts.add(PMIX_APPNUM, layout.app_of(rank));
   job.add(PMIX_PROC_DATA, facts);
 }
 
-void describe_job(InfoList& job, const JobPlan& plan) {
-  const auto size = static_cast<std::uint32_t>(plan.ranks.size());
-  std::string all_ranks = "0";
-  for (std::uint32_t rank = 1; rank < size; ++rank) all_ranks += concat(',', rank);
-  job.add(PMIX_JOB_SIZE, size);
-  job.add(PMIX_UNIV_SIZE, plan.universe_size);
-  job.add(PMIX_MAX_PROCS, plan.universe_size);
-  job.add(PMIX_JOB_NUM_APPS, plan.apps.size());
+void describe_job(InfoList& job, const Layout& layout) {
+  job.add(PMIX_JOB_SIZE, layout.size());
+  job.add(PMIX_UNIV_SIZE, layout.universe_size);
+  job.add(PMIX_MAX_PROCS, layout.universe_size);
+  job.add(PMIX_JOB_NUM_APPS, layout.app_ends.size());
 
   // PMIx derives each node's ranks from these two.
-  const auto add_map = [&](const char* key, auto generate, const std::string& list) {
+  const auto add_map = [&](const char* key, auto generate, const std::vector<std::string>& items,
+                           char separator) {
+    std::string list;
+    for (const std::string& item : items) list += item + separator;
+    list.pop_back();
     char* map = nullptr;
     check(generate(list.c_str(), &map), key);
     job.add(key, map, PMIX_REGEX);
     std::free(map);
   };
-  add_map(PMIX_NODE_MAP, PMIx_generate_regex, this_host_name());
-  add_map(PMIX_PROC_MAP, PMIx_generate_ppn, all_ranks);
-  for (std::uint32_t rank = 0; rank < size; ++rank) describe_rank(job, rank, plan.ranks[rank].app_number);
+  std::vector<std::string> ranks(layout.host_names.size());
+  for (int rank = 0; const int host : layout.host_of_rank) {
+    std::string& list = ranks.at(host);
+    list += concat(list.empty() ? "" : ",", rank++);
+  }
+  add_map(PMIX_NODE_MAP, PMIx_generate_regex, layout.host_names, ',');
+  add_map(PMIX_PROC_MAP, PMIx_generate_ppn, ranks, ';');
+  std::vector<std::uint16_t> counted(ranks.size());
+  for (int rank = 0; const int host : layout.host_of_rank)
+    describe_rank(job, layout, rank++, counted[host]++);
 }
 
 }  // namespace
 
-void start_pmix_server(const Topology& topology) {
+void start_pmix_server(const Topology& topology, const std::string& host_name) {
   // The other stores make files and take longer to set up than they save. The other security modules look
   // for daemons.
   setenv("PMIX_MCA_gds", "hash", 1);
@@ -159,7 +234,7 @@ void start_pmix_server(const Topology& topology) {
   std::string_view(PMIX_TOPOLOGY2).copy(settings[0].key, PMIX_MAX_KEYLEN);
   settings[0].value.type = PMIX_TOPO;
   settings[0].value.data.topo = &shared;
-  check(PMIx_Info_load(&settings[1], PMIX_HOSTNAME, this_host_name().c_str(), PMIX_STRING), PMIX_HOSTNAME);
+  check(PMIx_Info_load(&settings[1], PMIX_HOSTNAME, host_name.c_str(), PMIX_STRING), PMIX_HOSTNAME);
 
   static pmix_server_module_t callbacks = server_callbacks();
   const BlockedSignals blocked;
@@ -172,21 +247,18 @@ void pass_news_to(EventLoop& loop, RankListener& listener) {
   news_listener = &listener;
 }
 
-NameTable& published_names() {
-  static NameTable names;
-  return names;
-}
+std::string new_job_name() { return concat("skua-", random_token(), pmix::secret_mark, random_token()); }
 
-ServedJob::ServedJob(int number, const JobPlan& plan)
-    : namespace_(concat("skua-", random_token(), pmix::secret_mark, random_token())) {
-  void* const tag = reinterpret_cast<void*>(static_cast<std::intptr_t>(number));
-  InfoList job;
-  describe_job(job, plan);
-  const int size = static_cast<int>(plan.ranks.size());
-  check(PMIx_server_register_nspace(pmix::process_name(namespace_, 0).nspace, size, job.data(), job.size(),
-                                    nullptr, nullptr),
+ServedJob::ServedJob(const PrepareJob& job, int host) : namespace_(job.name) {
+  void* const tag = reinterpret_cast<void*>(static_cast<std::intptr_t>(job.job));
+  InfoList facts;
+  describe_job(facts, job.layout);
+  const auto local_size = static_cast<int>(std::ranges::count(job.layout.host_of_rank, host));
+  check(PMIx_server_register_nspace(pmix::process_name(namespace_, 0).nspace, local_size, facts.data(),
+                                    facts.size(), nullptr, nullptr),
         "cannot register the job");
-  for (int rank = 0; rank < size; ++rank) {
+  for (int rank = 0; rank < job.layout.size(); ++rank) {
+    if (job.layout.host_of_rank[rank] != host) continue;
     const pmix_proc_t client = pmix::process_name(namespace_, rank);
     check(PMIx_server_register_client(&client, geteuid(), getegid(), tag, nullptr, nullptr),
           "cannot register a rank");
@@ -200,6 +272,16 @@ Environment ServedJob::contact_variables(int rank) const {
   Environment variables = parse_environment(entries);
   PMIX_ARGV_FREE(entries);
   return variables;
+}
+
+void ServedJob::read_commits(int rank, Reply reply) const {
+  const pmix_proc_t owner = pmix::process_name(namespace_, rank);
+  const auto pass_on = [](pmix_status_t status, char* data, std::size_t bytes, void* context) {
+    const std::unique_ptr<Reply> waiting(static_cast<Reply*>(context));
+    news_loop->post([reply = *waiting, answer = Answer{status, {data, bytes}}] { reply(answer); });
+  };
+  check(PMIx_server_dmodex_request(&owner, pass_on, new Reply(std::move(reply))),
+        "cannot read a rank's data");
 }
 
 ServedJob::~ServedJob() {

@@ -1,275 +1,169 @@
 #include "pmix/launcher/supervisor.hpp"
 
-#include <poll.h>
-#include <sys/wait.h>
+#include <sys/stat.h>
 
-#include <cstring>
-#include <list>
+#include <atomic>
+#include <filesystem>
 
 #include "mpi/base/error.hpp"
+#include "mpi/base/install.hpp"
 #include "mpi/base/parameters.hpp"
+#include "mpi/base/parsing.hpp"
 #include "mpi/base/process.hpp"
-#include "pmix/client/job.hpp"
-#include "pmix/launcher/running_job.hpp"
+#include "pmix/launcher/daemon.hpp"
+#include "pmix/launcher/guard.hpp"
+#include "pmix/launcher/head.hpp"
 
 namespace skua::launcher {
 namespace {
 
-// As Open MPI's.
-constexpr int timeout_status = ETIMEDOUT;
-// How long a job that was told to end waits for the reader of its output.
-constexpr Milliseconds patience_with_reader(300);
-constexpr int first_job = 1;
+using SignalHandler = std::function<void(int signal)>;
 
-// A failure ends its own job. The jobs that are connected to it see that for themselves, and abort.
-class Supervisor final : RankListener {
- public:
-  explicit Supervisor(const Setting& setting) : setting_(setting) {
-    signals_.emplace_back(loop_, Event::Signal{SIGCHLD}, [this] { collect_children(); });
-    signals_.emplace_back(loop_, Event::Signal{orphaned_signal}, [this] { abandon(); });
-    for (const int signal : ending_signals) {
-      signals_.emplace_back(loop_, Event::Signal{signal}, [this, signal] {
-        interrupt({status_for_signal(signal), "the job was ended by " + signal_text(signal)}, signal);
-      });
-    }
-    for (const int signal : passing_signals) {
-      signals_.emplace_back(loop_, Event::Signal{signal}, [this, signal] { signal_ranks(signal); });
-    }
-    if (setting.request.timeout_seconds > 0)
-      timeout_.start(std::chrono::seconds(setting.request.timeout_seconds));
-    pass_news_to(loop_, *this);
-  }
+// What both kinds are made of. Neither is ever destroyed, since other threads use them to the last.
+class Supervisor {
+ protected:
+  Supervisor(const Ground& ground, std::function<void(Output)> sink, Task on_done)
+      : agents_(loop_, ground.own_environment, ground.inheritance),
+        tree_(loop_, ground.setup, agents_),
+        output_(ground.setup.settings.terminal, std::move(sink)),
+        node_(loop_, tree_, agents_, output_, ground, std::move(on_done)) {}
 
-  [[noreturn]] void run() {
-    RunningJob& job = add_job(setting_.plan);
-    if (setting_.request.action == JobRequest::Action::serve_singleton) {
-      adopt_singleton(job);
-    } else if (const auto failure =
-                   attempt([&] { job.start(setting_.request.input_rank, output_, setting_.inheritance); })) {
-      record(*failure);
-      loop_.post([this] { finish(); });
-    }
+  [[noreturn]] void run(const SignalHandler& end, const SignalHandler& pass_on) {
+    std::list<Event> signals;
+    signals.emplace_back(loop_, Event::Signal{orphaned_signal}, [this] { node_.abandon(); });
+    for (const int signal : ending_signals)
+      signals.emplace_back(loop_, Event::Signal{signal}, [&end, signal] { end(signal); });
+    for (const int signal : passing_signals)
+      signals.emplace_back(loop_, Event::Signal{signal}, [&pass_on, signal] { pass_on(signal); });
     sigset_t only_pipe{};
     sigaddset(&only_pipe, SIGPIPE);
     pthread_sigmask(SIG_SETMASK, &only_pipe, nullptr);
-    loop_.run();
-    exit_with_verdict();
+    if (const auto failure = attempt([this] { loop_.run(); })) report(failure->message);
+    node_.abandon();
+  }
+
+  EventLoop loop_;
+  Agents agents_;
+  Tree tree_;
+  OutputCollector output_;
+  Node node_;
+};
+
+class JobSupervisor : Supervisor {
+ public:
+  JobSupervisor(const JobRequest& request, const Ground& ground)
+      : Supervisor(
+            ground, [this](const Output& output) { printer_.print(output); },
+            [this] { head_.exit_with_verdict(); }),
+        head_(loop_, tree_, agents_, output_, request, ground.setup.settings),
+        printer_(request.output,
+                 [this](int error) { loop_.post([this, error] { head_.output_failed(error); }); }) {
+    tree_.on<Output>([this](const Output& output, Sender from) {
+      output_.post([this, output, from] {
+        printer_.print(output);
+        loop_.post([this, from] { tree_.answer(from, {}); });
+      });
+    });
+  }
+
+  [[noreturn]] void run() {
+    Supervisor::run(
+        [this](int signal) {
+          head_.interrupt({status_for_signal(signal), "the job was ended by " + signal_text(signal)}, signal);
+        },
+        [this](int signal) { head_.signal_ranks(signal); });
   }
 
  private:
-  enum class Phase { running, signalled, lingering, draining };
-
-  static std::optional<Failure> attempt(const Task& start) try {
-    start();
-    return std::nullopt;
-  } catch (const ProgramError& error) {
-    return Failure{error.status, error.message};
-  } catch (const std::exception& error) {
-    return Failure{1, error.what()};
-  }
-
-  RunningJob& add_job(const JobPlan& plan) {
-    ++last_job_;
-    return jobs_.try_emplace(last_job_, last_job_, plan, loop_).first->second;
-  }
-
-  // The singleton is no child of ours. It holds the other end of our standard input for as long as it lives.
-  void adopt_singleton(const RunningJob& job) {
-    std::string contact;
-    for (const std::string& entry : environment_entries(job.served.contact_variables(0)))
-      contact += entry + '\n';
-    write_all(STDIN_FILENO, contact + '\n');
-    singleton_.emplace(loop_, Event::Readable{STDIN_FILENO}, [this] {
-      singleton_->stop();
-      loop_.catch_up();
-      if (jobs_.contains(first_job)) rank_exited(first_job, 0, 0);
-      collect_children();
-    });
-  }
-
-  bool spawn(const SpawnRequest& request) override {
-    RunningJob* job = nullptr;
-    const std::optional<Failure> failure = attempt([&] {
-      if (phase_ != Phase::running) fail(ErrorClass::spawn, "mpirun is ending");
-      const JobPlan plan =
-          plan_spawned_job(setting_.request, request.apps, setting_.plan, setting_.inherited);
-      std::size_t rank_count = plan.ranks.size();
-      for (const auto& [number, other] : jobs_) rank_count += other.running_ranks();
-      allow_files_for(rank_count, setting_.inheritance.open_files);
-      job = &add_job(plan);
-      job->report_key = request.report_key;
-      job->start(-1, output_, setting_.inheritance);
-    });
-    if (!failure) return true;
-    published_names().replace(request.report_key, failure->message);
-    if (job != nullptr) {
-      job->has_failed = true;
-      job->end(SIGKILL);
-      if (job->running_ranks() == 0) jobs_.erase(last_job_);
-    }
-    return false;
-  }
-
-  void rank_joined(int job, int rank) override {
-    if (jobs_.contains(job)) judge(job, jobs_.at(job).roster.joined(rank));
-  }
-  void rank_left(int job, int rank) override {
-    if (jobs_.contains(job)) jobs_.at(job).roster.left(rank);
-  }
-  void rank_aborted(int job, int rank, int code, const std::string& reason) override {
-    if (!jobs_.contains(job)) return;
-    // The failure behind it has been told.
-    if (status_ && reason.starts_with(pmix::connected_job_failed)) jobs_.at(job).has_failed = true;
-    judge(job, Failure{exit_status_for(code),
-                       reason.empty() ? concat("rank ", rank, " aborted the job with code ", code) : reason});
-  }
-
-  void rank_exited(int number, int rank, int wait_status) {
-    RunningJob& job = jobs_.at(number);
-    judge(number, job.roster.exited(rank, wait_status));
-    if (job.running_ranks() > 0) return;
-    if (!job.has_failed && number != first_job)
-      published_names().replace(job.report_key, '\'' + job.program() + "' ended without calling MPI_Init");
-    jobs_.erase(number);
-    // The other jobs may go on for long.
-    if (!jobs_.empty() && !untold_.empty() && !interrupted_) {
-      output_.drain([messages = std::exchange(untold_, {})] {
-        for (const std::string& message : messages) report(message);
-      });
-    }
-  }
-
-  void collect_children() {
-    int wait_status = 0;
-    pid_t child = 0;
-    while ((child = waitpid(-1, &wait_status, WNOHANG)) > 0) {
-      // What a rank said before it exited counts first.
-      loop_.catch_up();
-      for (auto& [number, job] : jobs_) {
-        const std::optional<int> rank = job.collect(child);
-        if (!rank) continue;
-        rank_exited(number, *rank, wait_status);
-        break;
-      }
-    }
-    if (!jobs_.empty()) return;
-    if (child < 0) {
-      finish();
-    } else if (phase_ == Phase::running) {
-      phase_ = Phase::lingering;
-      deadline_.start(
-          Milliseconds(was_cut_short_ ? *parameters().launcher_kill_delay : *parameters().launcher_linger));
-    }
-  }
-
-  // Only a job's first failure is told: to its parent if that still waits for it, or else to the user.
-  void judge(int number, std::optional<Failure> failure) {
-    if (!failure) return;
-    RunningJob& job = jobs_.at(number);
-    if (failure->ends_job) job.end_soon();
-    if (std::exchange(job.has_failed, true) || interrupted_) return;
-    if (number != first_job)
-      failure->message = concat("spawned job '", job.program(), "': ", failure->message);
-    if (published_names().replace(job.report_key, failure->message)) return job.end_soon();
-    was_cut_short_ |= failure->ends_job;
-    record(*failure);
-  }
-
-  void record(const Failure& failure) {
-    if (!status_) status_ = failure.status;
-    if (!failure.message.empty()) untold_.push_back(failure.message);
-  }
-
-  void interrupt(const Failure& failure, int signal) {
-    if (!status_) record(failure);
-    interrupted_ = true;
-    if (phase_ == Phase::draining) {
-      loop_.stop();
-    } else if (std::exchange(phase_, Phase::signalled) != Phase::signalled) {
-      for (auto& [number, job] : jobs_) job.end(signal);
-      deadline_.start(Milliseconds(*parameters().launcher_kill_delay));
-    }
-  }
-
-  void output_failed(int error) {
-    // Nobody reads on, as in `mpirun ... | head`. Ending in silence is the custom.
-    if (error == EPIPE) return interrupt({status_for_signal(SIGPIPE)}, SIGTERM);
-    if (!status_) record({1, concat("some output of the job is lost: ", std::strerror(error))});
-  }
-
-  void signal_ranks(int signal) {
-    for (const auto& [number, job] : jobs_) job.signal_ranks(signal);
-  }
-
-  void deadline_passed() {
-    if (phase_ == Phase::draining) return loop_.stop();
-    if (phase_ == Phase::lingering && !status_) {
-      record({0, "killed background processes that outlasted the ranks; see the parameter launcher_linger"});
-    }
-    finish();
-  }
-
-  void kill_all() {
-    signal_ranks(SIGKILL);
-    kill_descendants();
-  }
-
-  void finish() {
-    if (phase_ == Phase::draining) return;
-    phase_ = Phase::draining;
-    kill_all();
-    jobs_.clear();
-    timeout_.stop();
-    deadline_.stop();
-    if (interrupted_) deadline_.start(patience_with_reader);
-    output_.drain([this] { loop_.post([this] { loop_.stop(); }); });
-  }
-
-  [[noreturn]] void abandon() {
-    kill_all();
-    _exit(1);
-  }
-
-  [[noreturn]] void exit_with_verdict() {
-    pollfd errors{STDERR_FILENO, POLLOUT};
-    // Unlike a write, this wait ends on a signal.
-    const int patience = interrupted_ ? static_cast<int>(patience_with_reader.count()) : -1;
-    for (const std::string& message : untold_) {
-      if (poll(&errors, 1, patience) > 0) report(message);
-    }
-    // No destructor may wait for the threads of PMIx and of the forwarder.
-    _exit(status_.value_or(0));
-  }
-
-  const Setting& setting_;
-  Phase phase_ = Phase::running;
-  bool interrupted_ = false;
-  bool was_cut_short_ = false;
-  // That of the first failure.
-  std::optional<int> status_;
-  std::vector<std::string> untold_;
-
-  EventLoop loop_;
-  std::map<int, RunningJob> jobs_;
-  int last_job_ = first_job - 1;
-  std::list<Event> signals_;
-  std::optional<Event> singleton_;
-  Event deadline_{loop_, [this] { deadline_passed(); }};
-  Event timeout_{loop_, [this] {
-                   interrupt({timeout_status,
-                              concat("the job timed out after ", setting_.request.timeout_seconds, " s")},
-                             SIGTERM);
-                 }};
-  OutputForwarder output_{setting_.request.output,
-                          [this](int error) { loop_.post([this, error] { output_failed(error); }); }};
+  Head head_;
+  // Only the collector's thread uses it.
+  Printer printer_;
 };
+
+class HostSupervisor : Supervisor {
+ public:
+  HostSupervisor(Link::Files parent, const Ground& ground)
+      : Supervisor(
+            ground, [this](Output output) { forward(std::move(output)); },
+            [this] { tree_.send(tree_.parent(), Leaving{}); }),
+        ground_(ground) {
+    // The parent hangs up once it has read all, so nothing is lost by exiting then.
+    tree_.attach_parent(std::move(parent), [this] { node_.is_done() ? _exit(0) : node_.abandon(); });
+    tree_.grow(std::span(ground.setup.branch).subspan(1));
+  }
+
+  [[noreturn]] void run() {
+    Supervisor::run(
+        [this](int signal) {
+          const Setup& setup = ground_.setup;
+          tree_.send(root_node,
+                     NodesLost{setup.self().node, setup.branch.back().node,
+                               concat("host ", setup.self().name, ": its daemon got ", signal_text(signal))});
+        },
+        [this](int signal) { node_.signal_ranks(signal); });
+  }
+
+ private:
+  // On the collector's thread, which waits while too much is unwritten. So output never clogs a link.
+  void forward(Output output) {
+    constexpr std::size_t window = 256 * KiB;
+    for (std::size_t bytes = 0; (bytes = unwritten_) >= window;) unwritten_.wait(bytes);
+    const std::size_t cost = sizeof(Envelope) + output.text.size();
+    unwritten_ += cost;
+    loop_.post([this, cost, output = std::move(output)] {
+      tree_.ask(root_node, output, [this, cost](const Answer&) {
+        unwritten_ -= cost;
+        unwritten_.notify_one();
+      });
+    });
+  }
+
+  const Ground& ground_;
+  std::atomic<std::size_t> unwritten_ = 0;
+};
+
+void become_supervisor(const Ground& ground) {
+  allow_files_for(0, ground.inheritance.open_files);
+  fork_supervisor(ground.inheritance);
+}
+
+// A login shell need not have the path by which this mpirun has found its libraries.
+std::vector<std::string> daemon_command(const Environment& inherited) {
+  std::vector<std::string> command = {install_prefix() + "/bin/mpirun", std::string(daemon_option)};
+  const std::string path = value_in(inherited, "LD_LIBRARY_PATH");
+  if (!path.empty()) command.insert(command.begin(), {"env", "LD_LIBRARY_PATH=" + path});
+  return command;
+}
 
 }  // namespace
 
-void report(std::string_view message) {
-  write_all(STDERR_FILENO, concat(program_invocation_short_name, ": ", message, '\n'));
+Setup setup_for(const JobRequest& request, const Environment& inherited) {
+  const mode_t file_mask = umask(0);
+  umask(file_mask);
+  std::error_code ignored;
+  const Settings settings{.environment = inherited,
+                          .folder = std::filesystem::current_path(ignored),
+                          .file_mask = static_cast<int>(file_mask),
+                          .placement = request.placement,
+                          .terminal = own_terminal(),
+                          .agent = split(*parameters().launcher_agent, " \t"),
+                          .daemon_command = daemon_command(inherited),
+                          .secret = random_token(),
+                          .fanout = *parameters().launcher_fanout,
+                          .timeout_seconds = *parameters().launcher_host_timeout};
+  if (settings.agent.empty())
+    fail(ErrorClass::arg, "launcher_agent is empty, but must be a command such as ssh");
+  return {settings, {{root_node, this_host_name()}}};
 }
 
-void supervise(const Setting& setting) { Supervisor(setting).run(); }
+void supervise_job(const JobRequest& request, const Ground& ground) {
+  become_supervisor(ground);
+  JobSupervisor(request, ground).run();
+}
+
+void supervise_host(Link::Files parent, const Ground& ground) {
+  become_supervisor(ground);
+  HostSupervisor(std::move(parent), ground).run();
+}
 
 }  // namespace skua::launcher

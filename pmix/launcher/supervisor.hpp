@@ -1,33 +1,18 @@
 #pragma once
 
-#include <array>
-#include <csignal>
+#include "pmix/launcher/node.hpp"
 
-#include "pmix/launcher/plan.hpp"
-#include "pmix/launcher/processes.hpp"
-#include "pmix/launcher/request.hpp"
-
+// The two kinds of supervisor. Each first splits its process in two, as fork_supervisor() tells.
 namespace skua::launcher {
 
-// The ranks get these signals too. The first kind also ends the job.
-inline constexpr std::array ending_signals = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
-inline constexpr std::array passing_signals = {SIGUSR1, SIGUSR2, SIGALRM, SIGURG, SIGXCPU, SIGTSTP, SIGCONT};
-// Tells the supervisor that mpirun has been killed.
-inline constexpr int orphaned_signal = SIGPWR;
-
-// Prints "mpirun: <message>".
-void report(std::string_view message);
-
-// What mpirun has settled before it starts anything.
-struct Setting {
-  const JobRequest& request;
-  const JobPlan& plan;
-  const Environment& inherited;
-  const Inheritance& inheritance;
-};
+// The root's, from this process and its parameters. Throws if one of those is bad.
+Setup setup_for(const JobRequest& request, const Environment& inherited);
 
 // Starts the ranks and any jobs that they spawn, serves and watches them, and exits once nothing of them is
-// left, with the status of the first failure. All signals must be blocked when it is called.
-[[noreturn]] void supervise(const Setting& setting);
+// left on any host, with the status of the first failure.
+[[noreturn]] void supervise_job(const JobRequest& request, const Ground& ground);
+
+// Does on this host what the head says, until the link to the parent ends.
+[[noreturn]] void supervise_host(Link::Files parent, const Ground& ground);
 
 }  // namespace skua::launcher

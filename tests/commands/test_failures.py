@@ -62,14 +62,14 @@ class BadRequests(CommandTest):
     def test_each_gives_one_line_and_starts_nothing(self) -> None:
         self.write("plain", "")
         self.write("orphan", "#!/no/such/shell\n").chmod(0o755)
-        self.write("hosts", "localhost\nfar slots=2\n")
+        self.write("hosts", "localhost\nfar slots=two\n")
         cases: list[tuple[tuple[Word, ...], int, str]] = [
             (("--frob", "echo"), 1, "unknown option --frob"),
             (("-n", 2, "echo", ":", "./missing"), 127, "cannot find the program './missing'"),
             (("-n", 2, "./plain"), 126, "is not an executable file"),
             (("-n", 2, "./orphan"), 127, "cannot find the interpreter"),
             (("--wdir", "nowhere", "echo"), 1, "cannot start in nowhere"),
-            (("--hostfile", "hosts", "echo"), 1, "hosts:2: host 'far' is not this machine"),
+            (("--hostfile", "hosts", "echo"), 1, "hosts:2: slots is 'two'"),
             (("--hostfile", "absent", "echo"), 1, "cannot read absent"),
             (("-n", 10**12, "echo"), 1, "from 1 to 65536"),
         ]

@@ -15,6 +15,10 @@ set(skua_run_attach RANKS 2 ENVIRONMENT SKUA_SHM_PREFER_RING=0)
 set(skua_run_ring RANKS 2 ENVIRONMENT SKUA_SHM_PREFER_RING=1)
 set(skua_run_no_boards RANKS 5 ENVIRONMENT SKUA_COLL_NODE_BOARDS=0)
 set(skua_run_threaded RANKS 3 ARGUMENTS --thread-multiple)
+# On three hosts with 3, 2 and 1 ranks: ones that only PMIx tells apart, or network namespaces reached by ssh.
+set(skua_on_hosts ${Python3_EXECUTABLE} ${PROJECT_SOURCE_DIR}/tests/cluster/on_hosts.py)
+set(skua_run_hosts RANKS 6 WRAPPER ${skua_on_hosts})
+set(skua_run_network RANKS 6 WRAPPER ${skua_on_hosts} --network)
 
 # This part knows no MPI, and its loops touch every byte that a test moves.
 add_library(conformance_memory STATIC harness/memory.cpp)

@@ -153,7 +153,7 @@ TEST(Spawn, AllParentsLearnWhyItFailed) {
   expect_spawn_to_fail("no-such-program", {}, MPI_INFO_NULL, "cannot find the program 'no-such-program'");
   expect_spawn_to_fail("/dev/null", {}, MPI_INFO_NULL, "not an executable file");
   expect_spawn_to_fail(ACTOR, {}, make_info("wdir", "/nowhere"), "/nowhere");
-  expect_spawn_to_fail(ACTOR, {}, make_info("host", "elsewhere.invalid"), "elsewhere.invalid");
+  expect_spawn_to_fail(ACTOR, {}, make_info("host", "no such host"), "no such host");
   expect_spawn_to_fail(ACTOR, {}, make_info("env", "SKUA_EAGER_LIMIT=many"), "many");
   expect_spawn_to_fail("true", {}, MPI_INFO_NULL, "without calling MPI_Init");
   expect_spawn_to_fail("sh", {"-c", "exit 3"}, MPI_INFO_NULL, "exited with status 3");

@@ -18,7 +18,8 @@ const std::string on_socket_1 = "0000:B0:00.0";
 std::string bound(const std::string& options, const VisibleGpus& gpus) {
   const JobRequest request = parse_command_line(split(options + " app", " "));
   Topology processors = Topology::with_devices(TWO_SOCKETS);
-  JobPlan plan = place_ranks(request, processors);
+  keep_to_allowed_cpus(processors, request.placement);
+  JobPlan plan = place_ranks(request, lay_out(request, [](const Host&) { return 1; }), 0, processors);
   for (const AppRequest& app : request.apps) plan.apps.push_back({.environment = app.environment});
   bind_gpus(plan, request.gpu_binding, gpus, Topology::with_devices(TWO_SOCKETS));
   std::string text;

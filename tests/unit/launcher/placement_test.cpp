@@ -15,8 +15,12 @@ using testing::error_message;
 // Each rank's CPUs, with "-" for none, on two sockets of four cores: core c has CPUs 2c and 2c+1.
 std::string placed(const std::string& options) {
   Topology topology = Topology::synthetic("package:2 numa:1 core:4 pu:2");
+  const JobRequest request = parse_command_line(split(options + " app", " "));
+  keep_to_allowed_cpus(topology, request.placement);
+  const Layout layout =
+      lay_out(request, [&](const Host&) { return rank_capacity(topology, request.placement); });
   std::string text;
-  for (const RankPlan& rank : place_ranks(parse_command_line(split(options + " app", " ")), topology).ranks) {
+  for (const RankPlan& rank : place_ranks(request, layout, 0, topology).ranks) {
     text += (text.empty() ? "" : " ") + (rank.cpus.empty() ? "-" : cpu_list_text(rank.cpus));
   }
   return text;

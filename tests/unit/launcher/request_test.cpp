@@ -67,7 +67,7 @@ TEST(CommandLine, NamesWhatIsWrong) {
   EXPECT_EQ(fault("-n 0 app"), "-n: the number of ranks is '0', but must be a whole number from 1 to 65536");
   EXPECT_EQ(fault("--mca lanes 99 app"), "--mca: lanes is '99', but must be a whole number from 1 to 16");
   EXPECT_TRUE(fault("--bind-to cor app").starts_with("--bind-to: 'cor' is not one of hwthread, core"));
-  EXPECT_TRUE(fault("-H localhost,far app").starts_with("-H: host 'far' is not this machine"));
+  EXPECT_EQ(fault("-H a,-oProxyCommand app"), "-H: '-oProxyCommand' is not the name of a host");
 }
 
 TEST(CommandLine, HasNoSpellingTwice) {
@@ -83,13 +83,13 @@ TEST(Hosts, FilesReadInBothFormats) {
   const std::string text =
       "\xEF\xBB\xBFlocalhost\tSlots = 2 max_slots=9 # big\r\n\r\nme@" + own + ":3\n::1\nLOCALHOST : 4";
   EXPECT_EQ(read_hostfile(folder.write("hosts", text)),
-            (std::vector<Host>{{"localhost", 2}, {own, 3}, {"::1", 1}, {"LOCALHOST", 4}}));
+            (std::vector<Host>{{"localhost", 2}, {own, 3, "me"}, {"::1", 1}, {"LOCALHOST", 4}}));
 }
 
 TEST(Hosts, FaultsNameTheLine) {
   const testing::ScratchFolder folder;
-  for (const char* line :
-       {"localhost slots=0", "localhost:two", "localhost 4", "localhost slot=4", "far", ":4"}) {
+  for (const char* line : {"localhost slots=0", "localhost:two", "localhost 4", "localhost slot=4", "a;b",
+                           "-l@a", "a port=0", "a[1-4]", ":4"}) {
     const std::string path = folder.write("hosts", concat("localhost\n", line));
     EXPECT_TRUE(error_message([&] { read_hostfile(path); }).starts_with(path + ":2: ")) << line;
   }

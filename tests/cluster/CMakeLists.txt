@@ -1,0 +1,2 @@
+add_executable(pmix_probe pmix_probe.cpp)
+target_link_libraries(pmix_probe PRIVATE skua_pmix_client)
