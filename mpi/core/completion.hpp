@@ -12,8 +12,7 @@ using Requests = std::span<Request* const>;
 
 // For each of several requests that the caller is about to wait for in turn.
 inline void announce_wait(Request* request) {
-  if (request != nullptr && !threads_enabled && request->is_active() && !request->is_complete())
-    request->await();
+  if (request != nullptr && request->is_active() && !request->is_complete()) request->await();
 }
 
 void wait_pending(Request& request);

@@ -72,7 +72,7 @@ class Request {
   }
   // Begins the operation, or begins it again.
   virtual void launch() {}
-  // Says that the program will stay in MPI until this is complete. Only without threads, so with no lock.
+  // Says that the program will stay in MPI until this is complete. The lane is not locked.
   virtual void await() {}
   // Tries to withdraw an operation that is not complete.
   virtual void withdraw() {}

@@ -31,8 +31,10 @@ void SendRequest::launch() {
 }
 
 void SendRequest::await() {
+  const Guard guard(lane().mutex);
   // The latest offer to a peer speaks for them all.
-  if (std::exchange(is_awaited, true) || stage != Stage::await_reply || next != nullptr) return;
+  if (is_complete() || std::exchange(is_awaited, true) || stage != Stage::await_reply || next != nullptr)
+    return;
   for (const SendRequest* earlier = previous; earlier != nullptr; earlier = earlier->previous) {
     if (!earlier->is_awaited) return;
   }

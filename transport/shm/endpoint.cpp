@@ -51,7 +51,7 @@ ShmEndpoint::ShmEndpoint(Neighbour& receiver, Mailbox& mailbox, int lane, const 
       bulk_(channel_),
       shuttles_(std::move(shuttles)),
       mailbox_(mailbox),
-      own_mailbox_(this_process().neighbour().mailbox()),
+      own_doorbell_(this_process().neighbour().mailbox().doorbell(lane)),
       doorbell_(mailbox.doorbell(lane)),
       slot_(doorbell_.announce(block.address)),
       receiver_(receiver) {
@@ -100,7 +100,7 @@ void ShmEndpoint::commit(PacketKind kind, Header header, std::size_t bytes) {
 }
 
 RemoteMemory ShmEndpoint::expose(const std::byte* memory, std::size_t bytes, bool will_poll) {
-  if (own_mailbox_.streams_to.load(std::memory_order_relaxed) != 0) own_mailbox_.streams_to = 0;
+  if (own_doorbell_.streams_to.load(std::memory_order_relaxed) != 0) own_doorbell_.streams_to = 0;
   const RemoteMemory described = heap().describe(memory, bytes);
   ring_suits_latest_ = false;
   if (described.block_bytes != 0 || !receiver_.allows_cross_memory()) return described;
@@ -110,12 +110,12 @@ RemoteMemory ShmEndpoint::expose(const std::byte* memory, std::size_t bytes, boo
 }
 
 void ShmEndpoint::promise_to_poll() {
-  if (ring_suits_latest_) own_mailbox_.streams_to.store(receiver_.pid(), std::memory_order_relaxed);
+  if (ring_suits_latest_) own_doorbell_.streams_to.store(receiver_.pid(), std::memory_order_relaxed);
 }
 
 bool ShmEndpoint::prefers_packets(const RemoteMemory& remote) const {
   return remote.block_bytes == 0 &&
-         mailbox_.streams_to.load(std::memory_order_relaxed) == this_process().neighbour().pid();
+         doorbell_.streams_to.load(std::memory_order_relaxed) == this_process().neighbour().pid();
 }
 
 // Invitations must not fill the ring of a process that is busy elsewhere.

@@ -44,7 +44,7 @@ class ShmEndpoint final : public Endpoint {
   std::uint64_t bulk_consumed_ = 0;
   std::shared_ptr<Shuttles> shuttles_;
   Mailbox& mailbox_;
-  Mailbox& own_mailbox_;
+  Doorbell& own_doorbell_;
   bool ring_suits_latest_ = false;  // the memory that was exposed last
   Doorbell& doorbell_;
   int slot_;

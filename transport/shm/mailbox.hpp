@@ -58,8 +58,12 @@ class alignas(cache_line) Doorbell {
     }
   }
 
+  // The pid of the one process whose large messages the owner is waiting to stream on this lane, or 0. Any
+  // others fetch theirs, which they can do side by side.
+  std::atomic<int> streams_to;
+
  private:
-  std::atomic<unsigned> rung_words_;
+  alignas(cache_line) std::atomic<unsigned> rung_words_;
   std::array<std::atomic<std::uint64_t>, capacity / 64> rung_;
   std::array<std::atomic<std::uint64_t>, capacity / 64> taken_;
   std::array<SegmentAddress, capacity> channels_;
@@ -68,11 +72,8 @@ class alignas(cache_line) Doorbell {
 // Zeroed memory is an empty mailbox. A Doorbell for each lane follows it.
 struct Mailbox {
   Alarm alarm;
-  // The pid of the one process whose large messages the owner is waiting to stream, or 0. Any others fetch
-  // theirs, which they can do side by side.
-  alignas(cache_line) std::atomic<int> streams_to;
   // Tells an orderly end from a failure, even after the process has gone.
-  std::atomic<bool> has_finalized;
+  alignas(cache_line) std::atomic<bool> has_finalized;
 
   static std::size_t bytes(int lanes) { return sizeof(Mailbox) + lanes * sizeof(Doorbell); }
   Doorbell& doorbell(int lane) { return reinterpret_cast<Doorbell*>(this + 1)[lane]; }
