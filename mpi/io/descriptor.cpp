@@ -50,9 +50,7 @@ Offset process_size_limit() {
   return static_cast<Offset>(std::min<rlim_t>(limit.rlim_cur, INT64_MAX));
 }
 
-bool overwrites_in_local_cache(int descriptor) {
-  struct statfs system{};
-  if (fstatfs(descriptor, &system) != 0) return false;
+bool overwrites_in_local_cache(const struct statfs& system) {
   return system.f_type == EXT4_SUPER_MAGIC || system.f_type == XFS_SUPER_MAGIC ||
          system.f_type == TMPFS_MAGIC || system.f_type == OVERLAYFS_SUPER_MAGIC;
 }
@@ -108,8 +106,11 @@ void Descriptor::open(const std::string& path, int flags, unsigned permissions) 
   if (number_ < 0 || fstat(number_, &status) != 0) fail_to("open", path);
   if (S_ISDIR(status.st_mode)) fail_to("open", path, EISDIR);
   if (!S_ISREG(status.st_mode)) return;
-  mappable_ = readable_ && overwrites_in_local_cache(number_);
   size_limit_ = process_size_limit();
+  struct statfs system{};
+  if (fstatfs(number_, &system) != 0) return;
+  mappable_ = readable_ && overwrites_in_local_cache(system);
+  on_nfs_ = system.f_type == NFS_SUPER_MAGIC;
 }
 
 void Descriptor::close() {
@@ -139,6 +140,9 @@ std::size_t Descriptor::transfer(Direction direction, Offset offset, std::span<i
 }
 
 Offset Descriptor::size() const {
+  // This replaces the size that the node has cached.
+  if (struct statx status{}; on_nfs_)
+    statx(number_, "", AT_EMPTY_PATH | AT_STATX_FORCE_SYNC, STATX_SIZE, &status);
   const Offset size = lseek(number_, 0, SEEK_END);
   if (size < 0) fail_to("find the size of", path_);
   return size;

@@ -40,6 +40,8 @@ class Descriptor {
   bool is_readable() const { return readable_; }
   // True if stores to a mapping are as good as writes: the file system is local and overwrites in place.
   bool is_mappable() const { return mappable_; }
+  // True if a node may cache what other nodes have changed, unless it takes a lock.
+  bool is_on_nfs() const { return on_nfs_; }
 
   // These return the bytes moved, which are fewer than asked for only in a read that meets the end.
   std::size_t transfer(Direction direction, Offset offset, std::span<std::byte> memory) const;
@@ -60,6 +62,7 @@ class Descriptor {
   int number_ = -1;
   bool readable_ = false;
   bool mappable_ = false;
+  bool on_nfs_ = false;
   Offset size_limit_ = INT64_MAX;
   std::string path_;
 };

@@ -141,6 +141,11 @@ class Mover {
   }
 
   std::size_t read_sieved(Offset position, Range range, Bytes memory) {
+    const bool may_map = hints_[Hint::skua_mapped_writes] != 0;
+    if (const auto mapped = may_map ? file_.mapped_region.find(file_.descriptor, range) : nullptr) {
+      pack(seen_through_view(mapped.get(), range), position, memory);
+      return memory.size();
+    }
     const Bytes image = sieve(range);
     const std::size_t filled = file_.descriptor.transfer(Direction::read, range.first, image);
     const std::size_t bytes = view_.count_before(range.first + filled, position, memory.size());
@@ -191,7 +196,7 @@ std::size_t transfer_directly(File& file, const Settings& settings, Direction di
   if (data.bytes() == 0 || settings.view.is_empty()) return 0;
   Mover mover(file, settings, direction);
   std::optional<RangeLock> lock;
-  if (settings.atomic || mover.rewrites_gaps()) {
+  if (settings.atomic || settings.hints[Hint::skua_locked_access] != 0 || mover.rewrites_gaps()) {
     lock.emplace(file, direction, settings.view.range_of(position, data.bytes()));
   }
   return mover.move(position, data);

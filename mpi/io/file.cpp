@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <bit>
 #include <filesystem>
+#include <map>
+#include <numeric>
 
 #include "mpi/comm/creation.hpp"
 #include "mpi/core/memory_kinds.hpp"
@@ -52,12 +54,20 @@ void on_first_rank(Communicator& comm, Step step, std::span<std::int64_t> result
 
 }  // namespace
 
+File::Nodes::Nodes(const Group& group) : ranks_in_turn(group.size()) {
+  std::map<std::uint64_t, int> ranks_by_node;
+  std::vector<int> place_in_node;
+  for (const ProcessId id : group.members()) place_in_node.push_back(ranks_by_node[transport::node_of(id)]++);
+  count = static_cast<int>(ranks_by_node.size());
+  std::iota(ranks_in_turn.begin(), ranks_in_turn.end(), 0);
+  std::ranges::stable_sort(ranks_in_turn, {}, [&](int rank) { return place_in_node[rank]; });
+}
+
 File::File(Communicator& parent, std::string_view name, int mode, const Info& hints)
     : comm_(comm::make_child(parent, parent.plan_child(parent.group()))),
       name_(name),
       mode_(mode),
-      on_one_node_(std::ranges::all_of(parent.group().members(),
-                                       [](ProcessId id) { return transport::shares_memory_with(id); })) {
+      nodes_(parent.group()) {
   std::string path;
   Attempt attempt;
   attempt.run([&] {
@@ -66,11 +76,16 @@ File::File(Communicator& parent, std::string_view name, int mode, const Info& hi
   });
   agree_on(*comm_, attempt, "amode", mode);
 
-  Settings settings;
-  settings.hints.take(hints);
   memory_kinds::keep_assertion(hints, *assertions_);
-  shared_pointer_ = SharedPointer::create(*comm_);
-  open_everywhere(path, settings.hints);
+  shared_pointer_ = SharedPointer::create(*comm_, is_on_one_node());
+  open_everywhere(path, hints);
+  Settings settings;
+  if (!is_on_one_node()) {
+    settings.hints[Hint::cb_nodes] = nodes_.count;
+    // Without a lock, an NFS client reads stale pages and writes back other nodes' bytes with its own.
+    settings.hints[Hint::skua_locked_access] = descriptor.is_on_nfs() ? 1 : 0;
+  }
+  settings.hints.take(hints);
   attempt.run([&] {
     if ((mode & append) != 0) pointer_ = descriptor.size();
     if (comm_->rank() == 0 && pointer_ != 0) shared_pointer_->add(pointer_);
@@ -83,20 +98,32 @@ File::File(Communicator& parent, std::string_view name, int mode, const Info& hi
   adopt(std::move(settings), attempt);
 }
 
-void File::open_everywhere(const std::string& path, const Hints& hints) {
+void File::open_everywhere(const std::string& path, const Info& given) {
   const int access = (mode_ & read_only) != 0 ? O_RDONLY : (mode_ & write_only) != 0 ? O_WRONLY : O_RDWR;
   if ((mode_ & create) != 0) {
+    Hints hints;
+    hints.take(given);
     const int flags = access | O_CREAT | ((mode_ & exclusive) != 0 ? O_EXCL : 0);
     on_first_rank(*comm_, [&] { descriptor.open(path, flags, hints[Hint::file_perm]); });
   }
   Attempt attempt;
-  if (descriptor.number() < 0) attempt.run([&] { descriptor.open(path, access, 0); });
-  std::int64_t unmappable = descriptor.is_mappable() ? 0 : 1;
+  if (descriptor.number() < 0) attempt.run([&] { open_existing(path, access); });
+  std::int64_t unmappable = descriptor.is_mappable() && is_on_one_node() ? 0 : 1;
   agree(*comm_, attempt, {&unmappable, 1});
   mappable_everywhere_ = unmappable == 0;
 }
 
+void File::open_existing(const std::string& path, int access) try {
+  descriptor.open(path, access, 0);
+} catch (const Error& error) {
+  if (error.error_class() != ErrorClass::no_such_file || (mode_ & create) == 0 || is_on_one_node()) throw;
+  fail(error.error_class(), error.what(),
+       "; rank 0 has just made it, so the nodes do not share its file system");
+}
+
 void File::close() {
+  // It serves the other ranks until they have all come here.
+  const std::unique_ptr<SharedPointer> shared_pointer = std::move(shared_pointer_);
   Attempt attempt;
   if (split.request != nullptr) attempt.run([&] { end_split(*this, split.direction, split.pointer); });
   mapped_region.release();

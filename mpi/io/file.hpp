@@ -3,6 +3,7 @@
 #include <atomic>
 #include <memory>
 #include <mutex>
+#include <vector>
 
 #include "mpi/core/request.hpp"
 #include "mpi/io/hints.hpp"
@@ -77,7 +78,11 @@ class File : public Object<File> {
   Ref<Info> info() const;
   std::shared_ptr<const Settings> settings() const;
   Communicator& comm() const { return *comm_; }
-  bool is_on_one_node() const { return on_one_node_; }
+  bool is_on_one_node() const { return nodes_.count == 1; }
+  // As many of the ranks as are wanted as aggregators, spread over the nodes.
+  std::span<const int> aggregators(std::size_t count) const {
+    return std::span(nodes_.ranks_in_turn).first(count);
+  }
 
   // Throw if the access mode rules the call out.
   void check_allows(Direction direction) const;
@@ -92,7 +97,16 @@ class File : public Object<File> {
   Split split;
 
  private:
-  void open_everywhere(const std::string& path, const Hints& hints);
+  struct Nodes {
+    explicit Nodes(const Group& group);
+
+    int count = 0;
+    // The first rank of each node, then the second of each, and so on.
+    std::vector<int> ranks_in_turn;
+  };
+
+  void open_everywhere(const std::string& path, const Info& given);
+  void open_existing(const std::string& path, int access);
   void adopt(Settings settings, Attempt& attempt);
   void change_size(Offset size, void (Descriptor::*change)(Offset) const);
   Offset destination(Offset current, Offset offset, Whence whence) const;
@@ -102,7 +116,7 @@ class File : public Object<File> {
   std::string name_;
   int mode_;
   Ref<Info> assertions_ = make_ref<Info>();
-  bool on_one_node_;
+  Nodes nodes_;
   bool mappable_everywhere_ = false;
   // What rank 0 deletes on closing.
   std::string full_path_;

@@ -48,7 +48,7 @@ constexpr Definition definitions[] = {
     {"ind_rd_buffer_size", 256 * KiB},   {"ind_wr_buffer_size", 512 * KiB},
     {"romio_cb_read", 0, switches},      {"romio_cb_write", 0, switches},
     {"romio_ds_read", 0, switches},      {"romio_ds_write", 0, switches},
-    {"skua_mapped_writes", 1, truths},
+    {"skua_locked_access", 0, truths},   {"skua_mapped_writes", 1, truths},
 };
 static_assert(std::size(definitions) == static_cast<std::size_t>(Hint::count));
 

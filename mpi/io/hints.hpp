@@ -19,6 +19,7 @@ enum class Hint {
   romio_cb_write,
   romio_ds_read,
   romio_ds_write,
+  skua_locked_access,
   skua_mapped_writes,
   count
 };

@@ -19,11 +19,20 @@ class MappedRegion {
   // Where a range within the file can be stored to, while the result is held. Null if its pages cannot be
   // had, as on a full disk.
   std::shared_ptr<std::byte> map(const Descriptor& descriptor, Range range);
+  // Where a range can be loaded from, if it has been mapped already. That is twice as quick as reading it,
+  // whereas mapping it first would be slower.
+  std::shared_ptr<std::byte> find(const Descriptor& descriptor, Range range);
   void release();
 
  private:
+  std::shared_ptr<std::byte> at(Offset offset) const {
+    return {mapping_, mapping_->data() + (offset - start_)};
+  }
+
   OptionalMutex mutex_;
   Offset start_ = 0;
+  // The latest ranges, as far as they adjoin.
+  Range touched_{};
   std::shared_ptr<transport::shm::Mapping> mapping_;
 };
 

@@ -1,7 +1,11 @@
 #include "mpi/io/shared_pointer.hpp"
 
+#include <mutex>
+
 #include "mpi/coll/collectives.hpp"
 #include "mpi/io/agreement.hpp"
+#include "mpi/p2p/p2p.hpp"
+#include "mpi/p2p/port.hpp"
 #include "transport/processes.hpp"
 #include "transport/shm/heap.hpp"
 
@@ -9,6 +13,13 @@ namespace skua::io {
 namespace {
 
 using transport::shm::heap;
+
+// A rank on another node sends rank 0 an amount, and gets back the value before.
+constexpr int tag = 0;
+
+Offset add_to_word(std::byte* word, Offset amount) {
+  return std::atomic_ref(*reinterpret_cast<Offset*>(word)).fetch_add(amount);
+}
 
 class PrivateWord final : public SharedPointer {
  public:
@@ -18,47 +29,100 @@ class PrivateWord final : public SharedPointer {
   std::atomic<Offset> word_ = 0;
 };
 
+// Changes rank 0's word for the ranks on other nodes, one at a time.
+class Server final : private Poller {
+ public:
+  Server(Communicator& comm, std::byte* word) : comm_(comm), word_(word) {
+    const Guard guard(comm_.lane().mutex);
+    comm_.lane().add(*this);
+  }
+  ~Server() {
+    const Guard guard(comm_.lane().mutex);
+    comm_.lane().wait_until([&] { return pending_ == nullptr; });
+    comm_.lane().remove(*this);
+  }
+
+ private:
+  bool poll() override {
+    if (pending_ == nullptr) {
+      p2p::Message* question = p2p::Port::of(comm_).matcher().unexpected.first();
+      if (question == nullptr) return false;
+      client_ = question->status().source;
+      start<p2p::ReceiveRequest>(*client_);
+    }
+    if (!pending_->is_complete()) return false;
+    std::exchange(pending_, nullptr)->abandon();
+    if (client_) {
+      number_ = add_to_word(word_, number_);
+      start<p2p::SendRequest>(*std::exchange(client_, std::nullopt));
+    }
+    return true;
+  }
+
+  template <class Transfer>
+  void start(int rank) {
+    pending_ = &Request::create<Transfer>(comm_.lane(), p2p::Port::of(comm_),
+                                          Buffer::of_bytes(&number_, sizeof number_), rank, tag);
+    pending_->launch();
+  }
+
+  Communicator& comm_;
+  std::byte* word_;
+  // The receive of a question from `client_`, or else the send of an answer.
+  Request* pending_ = nullptr;
+  std::optional<int> client_;
+  Offset number_ = 0;
+};
+
 // A word of rank 0's shared memory. Most files never use it, so the others map it on first use, and only
 // then does its lack matter.
 class SharedWord final : public SharedPointer {
  public:
-  explicit SharedWord(Communicator& comm) : is_near_(transport::shares_memory_with(comm.group().process(0))) {
+  SharedWord(Communicator& comm, bool is_on_one_node)
+      : comm_(comm), is_near_(transport::shares_memory_with(comm.group().process(0))) {
     if (comm.rank() == 0) allocation_.run([&] { block_ = heap().allocate(sizeof(Offset)); });
     coll::bcast(coll::Form::blocking, Buffer::of_bytes(&block_.address, sizeof block_.address), 0, comm);
+    if (block_.data != nullptr && !is_on_one_node) server_.emplace(comm, block_.data);
   }
   ~SharedWord() override {
+    server_.reset();
     if (block_.data != nullptr) heap().release(block_.data);
   }
 
   Offset add(Offset amount) override {
-    return std::atomic_ref(*reinterpret_cast<Offset*>(memory())).fetch_add(amount);
-  }
-
- private:
-  std::byte* memory() {
-    if (block_.data != nullptr) return block_.data;
+    if (block_.data != nullptr) return add_to_word(block_.data, amount);
     if (allocation_.error()) throw Error(*allocation_.error());
     if (block_.address.bytes == 0)
       fail(ErrorClass::no_mem, "rank 0 has no memory for the shared file pointer");
-    if (!is_near_)
-      fail(ErrorClass::unsupported_operation, "a shared file pointer needs all ranks on one node");
-    const Guard guard(mutex_);
+    const std::lock_guard guard(mutex_);
+    if (!is_near_) return ask_server(amount);
     if (mapping_.data() == nullptr) mapping_ = transport::shm::Mapping(block_.address);
-    return mapping_.data();
+    return add_to_word(mapping_.data(), amount);
   }
 
+ private:
+  Offset ask_server(Offset amount) {
+    Offset before = 0;
+    Status status;
+    p2p::sendrecv(Buffer::of_bytes(&amount, sizeof amount), 0, tag, Buffer::of_bytes(&before, sizeof before),
+                  0, tag, comm_, status);
+    return before;
+  }
+
+  Communicator& comm_;
   bool is_near_;
   Attempt allocation_;
   transport::shm::Heap::Block block_{};
-  OptionalMutex mutex_;
+  std::optional<Server> server_;
+  std::mutex mutex_;
   transport::shm::Mapping mapping_;
 };
 
 }  // namespace
 
-std::unique_ptr<SharedPointer> SharedPointer::create(Communicator& comm) {
+std::unique_ptr<SharedPointer> SharedPointer::create(Communicator& comm, bool is_on_one_node) {
   if (comm.size() == 1) return std::make_unique<PrivateWord>();
-  return std::make_unique<SharedWord>(comm);
+  return std::make_unique<SharedWord>(comm, is_on_one_node);
 }
 
 }  // namespace skua::io

@@ -23,8 +23,10 @@ struct Parcel {
   // Their offsets are the file's.
   std::vector<Strided> patterns;
   Scratch data;
+  // Only the parcels for an aggregator exist.
+  bool exists = false;
 
-  Buffer sizes_part() const { return Buffer::of_bytes(&sizes, sizeof sizes); }
+  Buffer sizes_part() const { return Buffer::of_bytes(&sizes, exists ? sizeof sizes : 0); }
   Buffer patterns_part() const {
     return Buffer::of_bytes(patterns.data(), patterns.size() * sizeof(Strided));
   }
@@ -117,18 +119,22 @@ class Stripe {
 };
 
 // Deals the start of what is left of a contribution out to the aggregators, whose stripes begin at `wanted`.
-Parcels make_parcels(const Settings& settings, int ranks, Range wanted, Offset position, std::size_t bytes) {
+Parcels make_parcels(const Settings& settings, std::span<const int> aggregators, int ranks, Range wanted,
+                     Offset position, std::size_t bytes) {
   const View& view = settings.view;
-  const std::int64_t aggregators = settings.hints[Hint::cb_nodes];
   wanted.first -= wanted.first % stripe_unit;
-  const std::size_t width = round_up(
-      std::min<std::size_t>(settings.hints[Hint::cb_buffer_size], divide_up(wanted.size(), aggregators)),
-      stripe_unit);
+  const std::size_t width = round_up(std::min<std::size_t>(settings.hints[Hint::cb_buffer_size],
+                                                           divide_up(wanted.size(), aggregators.size())),
+                                     stripe_unit);
 
   Parcels parcels(ranks);
-  for (std::int64_t stripe = 0; stripe < aggregators && bytes != 0; ++stripe) {
-    Parcel& parcel = parcels[stripe * ranks / aggregators];
-    const std::size_t share = view.count_before(wanted.first + (stripe + 1) * width, position, bytes);
+  Offset stripe_end = wanted.first;
+  for (const int aggregator : aggregators) {
+    Parcel& parcel = parcels[aggregator];
+    parcel.exists = true;
+    if (bytes == 0) continue;
+    stripe_end += static_cast<Offset>(width);
+    const std::size_t share = view.count_before(stripe_end, position, bytes);
     for_each_strided(view.layout(), position, share, [&](const Strided& pattern) {
       parcel.patterns.emplace_back(pattern).offset += view.displacement;
     });
@@ -156,6 +162,8 @@ bool should_aggregate(const File& file, const Settings& settings, Direction dire
 
 Task aggregate(const coll::Call& call, File& file, const Settings& settings, Direction direction,
                Contribution own, Attempt& attempt) {
+  const std::span<const int> aggregators = file.aggregators(settings.hints[Hint::cb_nodes]);
+  const bool is_aggregator = std::ranges::count(aggregators, call.rank) != 0;
   for (std::size_t done = 0;;) {
     // Each round starts at the first byte that is still wanted, so holes in the file cost nothing.
     const Offset position = own.position + static_cast<Offset>(done);
@@ -165,8 +173,10 @@ Task aggregate(const coll::Call& call, File& file, const Settings& settings, Dir
     co_await maximize(call, bounds);
     if (bounds[1] == 0) break;
 
-    const Parcels mine = make_parcels(settings, call.size, {-bounds[0], bounds[1]}, position, left);
+    const Parcels mine =
+        make_parcels(settings, aggregators, call.size, {-bounds[0], bounds[1]}, position, left);
     Parcels theirs(call.size);
+    for (Parcel& parcel : theirs) parcel.exists = is_aggregator;
     co_await deliver(call, mine, theirs, &Parcel::sizes_part);
     for (Parcel& parcel : theirs) parcel.make_room();
     co_await deliver(call, mine, theirs, &Parcel::patterns_part);

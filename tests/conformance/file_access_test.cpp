@@ -112,6 +112,7 @@ std::vector<Info> tunings() {
                        {"romio_cb_write", "enable"},
                        {"cb_buffer_size", "4096"},
                        {"cb_nodes", "2"}}));
+  all.push_back(hints({{"skua_locked_access", "true"}, {"romio_cb_write", "enable"}, {"cb_nodes", "1"}}));
   return all;
 }
 
@@ -273,6 +274,26 @@ TEST_F(Access, LargeStridedTransfersCrossEveryWindow) {
     MPI_File_read_at_all(file, 0, received.data(), 1, received.type(), &status);
     EXPECT_TRUE(received.holds(contents));
   }
+}
+
+TEST_F(Access, AStridedReadAfterAWriteSeesAShrunkenFileAndOtherWriters) {
+  constexpr int words = 5000;
+  constexpr int kept = 3001;
+  const File file = open();
+  MPI_File_set_view(file, 0, MPI_INT, every(size + 1, rank, 1, MPI_INT), "native", MPI_INFO_NULL);
+  const auto read = [&] {
+    Ints found(words, -1);
+    MPI_File_read_at(file, 0, found.data(), words, MPI_INT, &status);
+    found.resize(ask(MPI_Get_count, &status, MPI_INT));
+    return found;
+  };
+  const Ints sevens(words, 7);
+  MPI_File_write_at(file, 0, sevens.data(), words, MPI_INT, &status);
+  EXPECT_TRUE(same(read(), sevens));
+  store(Ints(words * (size + 1), 8));
+  EXPECT_TRUE(same(read(), Ints(words, 8)));
+  MPI_File_set_size(file, MPI_Offset{kept} * (size + 1) * MPI_Offset{sizeof(int)});
+  EXPECT_TRUE(same(read(), Ints(kept, 8)));
 }
 
 TEST_F(Access, MemoryInLongRuns) {
