@@ -141,7 +141,8 @@ class Mover {
   }
 
   std::size_t read_sieved(Offset position, Range range, Bytes memory) {
-    const bool may_map = hints_[Hint::skua_mapped_writes] != 0;
+    // Checking a mapping takes two calls.
+    const bool may_map = hints_[Hint::skua_mapped_writes] != 0 && range.size() > 2 * call_in_bytes;
     if (const auto mapped = may_map ? file_.mapped_region.find(file_.descriptor, range) : nullptr) {
       pack(seen_through_view(mapped.get(), range), position, memory);
       return memory.size();
