@@ -187,6 +187,7 @@ void Head::fail_to_start(Job& job, const Failure& failure) {
 // The loss of a host that runs no rank fails only the jobs that were about to use it.
 void Head::nodes_lost(const NodesLost& loss) {
   machines_.lost(loss);
+  if (jobs_.empty() && !status_) record({1, loss.message + "; some of its output may be lost"});
   bool had_ranks = false;
   for (auto entry = jobs_.begin(); entry != jobs_.end();) {
     Job& job = (entry++)->second;

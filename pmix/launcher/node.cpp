@@ -28,7 +28,9 @@ Node::Node(EventLoop& loop, Tree& tree, Agents& agents, OutputCollector& output,
   start_pmix_server(topology_, ground.setup.self().name);
 
   tree.on<PrepareJob>([this](const PrepareJob& order) { prepare(order); });
-  tree.on<StartJob>([this](const StartJob& order) { start(shares_.at(order.job)); });
+  tree.on<StartJob>([this](const StartJob& order) {
+    if (shares_.contains(order.job)) start(shares_.at(order.job));
+  });
   tree.on<SignalJob>([this](const SignalJob& order) {
     if (shares_.contains(order.job)) shares_.at(order.job).signal_ranks(order.signal);
   });

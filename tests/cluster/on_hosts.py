@@ -32,6 +32,8 @@ def main() -> None:
     if options.network:
         command = [sys.executable, str(FOLDER / "network.py"), "--least-bytes", options.least_bytes, *command]
     else:
+        for variable in ("UCX_NET_DEVICES", "FI_TCP_IFACE", "FI_NET_IFACE"):
+            os.environ.setdefault(variable, "lo")
         command[1:1] = ["--launcher-exec", str(FOLDER / "local-shell")]
     os.execvp(command[0], command)
 

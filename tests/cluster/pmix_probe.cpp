@@ -6,6 +6,7 @@
 #include <span>
 
 #include "mpi/base/parsing.hpp"
+#include "mpi/base/process.hpp"
 #include "pmix/client/library.hpp"
 
 namespace {
@@ -21,6 +22,8 @@ std::string get(pmix_rank_t rank, const char* key, const char* flag = nullptr) {
   const bool set = true;
   pmix::InfoList options;
   if (flag != nullptr) options.add(flag, &set, PMIX_BOOL);
+  // Without this, PMIx 4.2.2's client does not find the number of another host.
+  if (key == std::string_view(PMIX_NODEID)) options.add(PMIX_JOB_INFO, &set, PMIX_BOOL);
   pmix_value_t* value = nullptr;
   const pmix_status_t status = PMIx_Get(&owner, key, options.data(), options.size(), &value);
   if (status != PMIX_SUCCESS) return PMIx_Error_string(status);
@@ -58,11 +61,38 @@ void fence(const std::string& ranks, bool collect) {
   if (is_member) check(PMIx_Fence(members.data(), members.size(), options.data(), options.size()), "fence");
 }
 
+void use_name(const std::string& step, const std::string& key) {
+  pmix::InfoList entry;
+  entry.add(key.c_str(), concat("from ", self.rank));
+  pmix_pdata_t found{};
+  key.copy(found.key, PMIX_MAX_KEYLEN);
+  const pmix_status_t status = step == "publish"  ? PMIx_Publish(entry.data(), entry.size())
+                               : step == "lookup" ? PMIx_Lookup(&found, 1, nullptr, 0)
+                                                  : PMIx_Unpublish(c_strings({key}).data(), nullptr, 0);
+  std::puts(
+      concat(step, ' ', found.value.type == PMIX_STRING ? found.value.data.string : PMIx_Error_string(status))
+          .c_str());
+  PMIx_Value_destruct(&found.value);
+}
+
+// Three ranks that print their hosts.
+void spawn(const std::string& hosts) {
+  const std::vector<std::string> command = {"sh", "-c", "echo child $PMIX_RANK on $PMIX_HOSTNAME"};
+  std::vector<char*> arguments = c_strings(command);
+  pmix::InfoList hints;
+  if (!hosts.empty()) hints.add(PMIX_HOST, hosts);
+  const pmix_app_t app{arguments[0], arguments.data(), nullptr, nullptr, 3, hints.data(), hints.size()};
+  pmix_nspace_t name{};
+  if (PMIx_Spawn(nullptr, 0, &app, 1, name) != PMIX_SUCCESS) std::puts("no children");
+}
+
 void take_step(const std::string& step, const std::string& value) {
   if (step == "put") put(value);
   if (step == "fence" || step == "collect") fence(value, step == "collect");
   if (step == "get") print_of_all(value, nullptr);
-  if (step == "known") print_of_all(value, PMIX_OPTIONAL);
+  if (step == "known") print_of_all(value, PMIX_IMMEDIATE);
+  if (step == "publish" || step == "lookup" || step == "unpublish") use_name(step, value);
+  if (step == "spawn") spawn(value);
   if (step == "peers") std::puts(concat(self.rank, ": ", get(PMIX_RANK_WILDCARD, PMIX_LOCAL_PEERS)).c_str());
   if (step == "run" && std::system(value.c_str()) != 0) fail(ErrorClass::other, value, " has failed");
 }
