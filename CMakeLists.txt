@@ -5,6 +5,7 @@ list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 option(BUILD_TESTING "Build the tests" ON)
 include(Settings)
 include(Dependencies)
+include(Fortran)
 include(Targets)
 
 # Lowest layer first: a folder includes only from those before it.

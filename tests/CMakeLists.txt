@@ -17,6 +17,7 @@ add_subdirectory(unit)
 add_subdirectory(conformance)
 add_subdirectory(commands)
 add_subdirectory(cluster)
+add_subdirectory(fortran)
 add_subdirectory(programs)
 add_subdirectory(scripts)
 

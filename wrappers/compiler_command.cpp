@@ -22,22 +22,26 @@ Words operator+(Words first, const Words& second) {
 std::string include_folder() { return install_prefix() + "/include"; }
 std::string library_folder() { return install_prefix() + "/lib"; }
 
-Words compile_flags() { return {"-I" + include_folder()}; }
+Words compile_flags(const Language& language) { return Words{"-I" + include_folder()} + language.flags; }
 
-Words link_flags() {
+Words link_flags(const Language& language) {
   const std::string folder = library_folder();
   // -Wl would split the folder's name at a comma.
   const Words run_path = folder.find(',') == std::string::npos
                              ? Words{"-Wl,-rpath", "-Wl," + folder}
                              : Words{"-Xlinker", "-rpath", "-Xlinker", folder};
-  return Words{"-L" + folder} + run_path + Words{"-lmpi_abi"};
+  Words flags = Words{"-L" + folder} + run_path;
+  for (const std::string& library : language.libraries) flags.push_back("-l" + library);
+  return flags;
 }
 
 // It may be several words, as in "ccache gcc".
 Words chosen_compiler(const Language& language) {
   for (const char* family : {"SKUA_", "OMPI_", "MPICH_"}) {
-    Words words = split(environment_value(family + language.variable).value_or(""), " \t");
-    if (!words.empty()) return words;
+    for (const std::string& variable : language.variables) {
+      Words words = split(environment_value(family + variable).value_or(""), " \t");
+      if (!words.empty()) return words;
+    }
   }
   return {language.default_compiler};
 }
@@ -74,13 +78,13 @@ std::string line_of(const Words& words) {
 }
 
 // Open MPI's --showme:<topic>.
-std::string show(std::string_view topic, const Words& compiler) {
-  if (topic == "compile") return line_of(compile_flags());
-  if (topic == "link") return line_of(link_flags());
+std::string show(std::string_view topic, const Language& language, const Words& compiler) {
+  if (topic == "compile") return line_of(compile_flags(language));
+  if (topic == "link") return line_of(link_flags(language));
   if (topic == "command") return line_of(compiler);
   if (topic == "incdirs") return line_of({include_folder()});
   if (topic == "libdirs") return line_of({library_folder()});
-  if (topic == "libs") return "mpi_abi\n";
+  if (topic == "libs") return line_of(language.libraries);
   if (topic == "version") return concat("Skua MPI ", skua_version(), '\n');
   fail(ErrorClass::arg, "--showme:", topic,
        " is not one of compile, link, command, incdirs, libdirs, libs, version");
@@ -89,7 +93,11 @@ std::string show(std::string_view topic, const Words& compiler) {
 }  // namespace
 
 CompilerCommand compiler_command(const Language& language, const Words& arguments) {
-  const std::string compiler_option = concat('-', lower_case(language.variable), '=');
+  const auto names_compiler = [&](const std::string& word) {
+    return std::ranges::any_of(language.variables, [&](const std::string& variable) {
+      return word.starts_with(concat('-', lower_case(variable), '='));
+    });
+  };
   Words compiler = chosen_compiler(language);
   Words passed;
   std::string question;
@@ -98,19 +106,19 @@ CompilerCommand compiler_command(const Language& language, const Words& argument
     if (option.starts_with("-showme:") || is_one_of(option, {"-show", "-showme", "-compile-info",
                                                              "-compile_info", "-link-info", "-link_info"})) {
       question = option;
-    } else if (word.starts_with(compiler_option)) {
-      compiler = split(word.substr(compiler_option.size()), " \t");
+    } else if (names_compiler(word)) {
+      compiler = split(word.substr(word.find('=') + 1), " \t");
       if (compiler.empty()) fail(ErrorClass::arg, word, " names no compiler");
     } else if (!is_one_of(word, {"-mpi-abi", "-mpi_abi"})) {
       passed.push_back(word);
     }
   }
   if (question.starts_with("-showme:"))
-    return {.answer = show(question.substr(question.find(':') + 1), compiler)};
+    return {.answer = show(question.substr(question.find(':') + 1), language, compiler)};
 
   const bool links = will_link(passed) || (!question.empty() && passed.empty());
-  Words words = compiler + compile_flags() + passed;
-  if (links && !question.starts_with("-compile")) words = words + link_flags();
+  Words words = compiler + compile_flags(language) + passed;
+  if (links && !question.starts_with("-compile")) words = words + link_flags(language);
   if (!question.empty()) return {.answer = line_of(words)};
   return {.words = words};
 }

@@ -8,9 +8,12 @@ namespace skua::wrappers {
 using Words = std::vector<std::string>;
 
 struct Language {
-  // The end of the variables that choose the compiler, as in SKUA_CC.
-  std::string variable;
+  // The ends of the variables that choose the compiler, as in SKUA_CC.
+  Words variables;
   std::string default_compiler;
+  // The flags that only this wrapper adds, and its libraries without -l.
+  Words flags;
+  Words libraries;
 };
 
 // What a wrapper is to do: run `words`, or print `answer` to a build system's question.

@@ -1,4 +1,4 @@
-// mpicc and mpicxx. The build defines which language each is for.
+// mpicc, mpicxx, mpifort and mpif77. The build defines which language each is for.
 
 #include <unistd.h>
 
@@ -31,8 +31,9 @@ void refuse_to_loop() {
 
 int main(int count, char** arguments) {
   try {
-    const auto command =
-        wrappers::compiler_command({COMPILER_VARIABLE, DEFAULT_COMPILER}, {arguments + 1, arguments + count});
+    const wrappers::Language language{split(COMPILER_VARIABLE " " OTHER_VARIABLES, " "), DEFAULT_COMPILER,
+                                      split(COMPILER_FLAGS, " "), split(LIBRARIES, " ")};
+    const auto command = wrappers::compiler_command(language, {arguments + 1, arguments + count});
     if (command.words.empty()) return std::fputs(command.answer.c_str(), stdout) < 0 ? 1 : 0;
     refuse_to_loop();
     execvp(command.words[0].c_str(), c_strings(command.words).data());

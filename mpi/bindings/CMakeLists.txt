@@ -5,6 +5,7 @@ set(cold_chapters attributes communicators datatypes dynamic environment errors 
 
 set(shared_sources
   entry.cpp c/collectives.cpp c/completion.cpp c/environment.cpp c/files.cpp c/tool.cpp
+  fortran/bridge.cpp fortran/from_fortran.cpp
   kinds/buffers.cpp kinds/communicators.cpp kinds/objects.cpp kinds/operands.cpp kinds/values.cpp)
 
 # skua_add_abi(target ABI column LIBRARY folder/name VERSION n HEADER folder [SOURCES ...])
@@ -75,4 +76,8 @@ if(SKUA_OPENMPI_ABI)
     SOURCES abi/openmpi/cxx_bindings.cpp abi/openmpi/extensions.cpp abi/openmpi/symbols.cpp)
   target_link_libraries(mpi_openmpi PRIVATE PkgConfig::hwloc)
   skua_ship_link(lib/skua/openmpi/libmpi_cxx.so.40 libmpi.so.40)
+endif()
+
+if(SKUA_HAS_FORTRAN)
+  add_subdirectory(fortran)
 endif()

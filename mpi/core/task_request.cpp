@@ -3,9 +3,16 @@
 namespace skua {
 
 void TaskRequest::launch() {
+  for (const auto& bracket : brackets_) bracket->before();
   task_ = run();
   if (task_.is_done()) return conclude();
   lane().add(*this);
+}
+
+void TaskRequest::add(std::unique_ptr<Bracket> bracket) {
+  const Guard guard(lane().mutex);
+  if (is_complete()) bracket->after();
+  brackets_.push_back(std::move(bracket));
 }
 
 bool TaskRequest::poll() {
@@ -20,6 +27,7 @@ bool TaskRequest::poll() {
 void TaskRequest::conclude() {
   try {
     std::exchange(task_, Task()).throw_if_failed();
+    for (const auto& bracket : brackets_) bracket->after();
     schedule().throw_deferred();
   } catch (const Error& error) {
     record(error);

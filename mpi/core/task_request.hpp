@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "mpi/core/request.hpp"
 #include "mpi/core/task.hpp"
 
@@ -8,7 +10,16 @@ namespace skua {
 // A request that is complete when its Task is.
 class TaskRequest : public Request, private Poller {
  public:
+  // Work that goes with each run of the task, such as copying an operand in and out.
+  struct Bracket {
+    virtual ~Bracket() = default;
+    virtual void before() = 0;
+    virtual void after() = 0;
+  };
+
   void launch() final;
+  // With no lock held. A run that has begun already gets only its after().
+  void add(std::unique_ptr<Bracket> bracket);
 
  protected:
   using Request::Request;
@@ -21,6 +32,7 @@ class TaskRequest : public Request, private Poller {
   bool poll() final;
   void conclude();
 
+  std::vector<std::unique_ptr<Bracket>> brackets_;
   Task task_;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "mpi/bindings/fortran/from_fortran.hpp"
 #include "mpi/bindings/kinds/buffers.hpp"
 #include "mpi/bindings/kinds/communicators.hpp"
 #include "mpi/core/attributes.hpp"
@@ -44,9 +45,33 @@ class ProgramKeyval : public Keyval {
   using Delete = int(Handle<T>, int, void*, void*);
 
   ProgramKeyval(Copy* copy, Delete* erase, void* state)
-      : Keyval(keyval_kind<T>), copy_(copy), delete_(erase), state_(state) {}
+      : Keyval(keyval_kind<T>), copy_(copy), delete_(erase), state_(state) {
+    if (const auto extra_state = fortran_extra_state(state)) {
+      fortran_ = {reinterpret_cast<void*>(copy), reinterpret_cast<void*>(erase), *extra_state};
+    }
+  }
 
   std::optional<void*> copy_value(HandleIndex owner, void* value) const override {
+    if (fortran_) return fortran_->copy_value(as_integer(owner), handle_of<Keyval>(index()), value);
+    const std::optional<void*> copy = copy_in_c(owner, value);
+    if (copy) hold_attribute(*copy);
+    return copy;
+  }
+
+  void delete_value(HandleIndex owner, void* value) const override {
+    const int keyval = handle_of<Keyval>(index());
+    if (fortran_) {
+      fortran_->delete_value(as_integer(owner), keyval, value);
+    } else if (delete_ != nullptr) {
+      check_callback(delete_(handle_of<T>(owner), keyval, value, state_), "attribute delete");
+    }
+    release_attribute(value);
+  }
+
+ private:
+  static int as_integer(HandleIndex owner) { return Handles<T>::to_int(handle_of<T>(owner)); }
+
+  std::optional<void*> copy_in_c(HandleIndex owner, void* value) const {
     if (copy_ == nullptr) return std::nullopt;
     // In the standard ABI this is a number, not a function.
     if (reinterpret_cast<void*>(copy_) == reinterpret_cast<void*>(MPI_DUP_FN)) return value;
@@ -57,16 +82,10 @@ class ProgramKeyval : public Keyval {
     return flag != 0 ? std::optional(copy) : std::nullopt;
   }
 
-  void delete_value(HandleIndex owner, void* value) const override {
-    if (delete_ == nullptr) return;
-    check_callback(delete_(handle_of<T>(owner), handle_of<Keyval>(index()), value, state_),
-                   "attribute delete");
-  }
-
- private:
   Copy* copy_;
   Delete* delete_;
   void* state_;
+  mutable std::optional<FortranKeyval> fortran_;
 };
 
 template <class T>
@@ -83,6 +102,17 @@ void free_keyval(const InOut<Kind, int>& keyval) {
     keyval = nullptr;
   } else {
     free_handle(keyval);
+  }
+}
+
+inline void set_attribute(AttributeSet& attributes, Keyval& keyval, void* value, HandleIndex owner) {
+  // First, since the value that it replaces may be the same.
+  hold_attribute(value);
+  try {
+    attributes.set(keyval, value, owner);
+  } catch (...) {
+    release_attribute(value);
+    throw;
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "mpi/bindings/fortran/from_fortran.hpp"
 #include "mpi/bindings/kinds/buffers.hpp"
 #include "mpi/bindings/kinds/communicators.hpp"
 #include "mpi/core/attributes.hpp"
@@ -155,7 +156,12 @@ Op::Function in_pieces(auto function) {
 
 template <class Length>
 Ref<Op> make_op(void (*function)(void*, void*, Length*, MPI_Datatype*), bool commutative) {
-  return make_ref<Op>(in_pieces<Length>(function), commutative);
+  const bool is_fortran = is_from_fortran(reinterpret_cast<void*>(function));
+  const auto call = [=](void* in, void* inout, Length* length, MPI_Datatype* type) {
+    int number = Handles<Datatype>::to_int(*type);
+    function(in, inout, length, is_fortran ? reinterpret_cast<MPI_Datatype*>(&number) : type);
+  };
+  return make_ref<Op>(in_pieces<Length>(call), commutative);
 }
 
 }  // namespace skua::bindings

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "mpi/bindings/fortran/from_fortran.hpp"
 #include "mpi/bindings/kinds/communicators.hpp"
 #include "mpi/core/error_codes.hpp"
 
@@ -32,17 +33,26 @@ class ProgramErrhandler : public Errhandler {
  public:
   using Function = void(Handle<T>*, int*, ...);
 
-  explicit ProgramErrhandler(Function* function) : Errhandler(errhandler_kind<T>), function_(function) {}
+  explicit ProgramErrhandler(Function* function)
+      : Errhandler(errhandler_kind<T>),
+        function_(function),
+        is_fortran_(is_from_fortran(reinterpret_cast<void*>(function))) {}
 
   int handle(HandleIndex owner, const Failure& failure) const override {
     Handle<T> object = handle_of<T>(owner);
     int code = abi_error_code(failure.code);
-    function_(&object, &code, nullptr);
+    if (is_fortran_) {
+      int number = Handles<T>::to_int(object);
+      reinterpret_cast<void (*)(int*, int*)>(reinterpret_cast<void*>(function_))(&number, &code);
+    } else {
+      function_(&object, &code, nullptr);
+    }
     return core_error_code(code);
   }
 
  private:
   Function* function_;
+  bool is_fortran_;
 };
 
 template <class T>

@@ -4,15 +4,9 @@ from pathlib import Path
 from . import constants
 from .api import Function, read_chapter, read_kinds
 from .entry_points import chapter_source
+from .tables import write_if_changed
 
 BINDINGS = Path(__file__).resolve().parent.parent
-
-
-def write_if_changed(path: Path, text: str) -> None:
-    """Leaves an unchanged file's time alone, so that nothing is recompiled for it."""
-    if not path.exists() or path.read_text() != text:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text)
 
 
 def public_header(abi: str, sections: list[constants.Section], chapters: dict[Path, list[Function]]) -> str:
@@ -34,6 +28,7 @@ def export_list(abi: str, sections: list[constants.Section], chapters: dict[Path
     names = [prefix + f.name for functions in chapters.values() for f in functions for prefix in ("", "P")]
     names += constants.objects(sections)
     names += (BINDINGS / "abi" / abi / "exports.txt").read_text().split()
+    names.append("skua_fortran_*")
     return "{\n  global:\n" + "".join(f"    {name};\n" for name in names) + "  local: *;\n};\n"
 
 

@@ -29,3 +29,10 @@ def read_lines(path: Path) -> Iterator[Line]:
             yield line
     if pending:
         raise pending.error("the file ends in the middle of a line")
+
+
+def write_if_changed(path: Path, text: str) -> None:
+    """Leaves an unchanged file's time alone, so that nothing is recompiled for it."""
+    if not path.exists() or path.read_text() != text:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)

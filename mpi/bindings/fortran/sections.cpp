@@ -1,0 +1,39 @@
+#include "mpi/bindings/fortran/sections.hpp"
+
+namespace skua::fortran {
+
+NativeDescriptor::NativeDescriptor(const InteroperableDescriptor* given) {
+  address = given->address;
+  offset = version = type = attribute = 0;
+  element_bytes = given->element_bytes;
+  rank = given->rank;
+  span = 1;
+  for (int index = 0; address != nullptr && index < rank; ++index) {
+    dimensions[index] = {given->dimensions[index].stride_in_bytes, 0, given->dimensions[index].extent - 1};
+  }
+}
+
+bool Sections::view(const Descriptor* section, int partitions, MPI_Count count, int*& datatype) {
+  int view = *datatype;
+  code = skua_fortran_view(&call_, section, partitions, count, &view);
+  if (view == *datatype) return false;
+  datatype = &views_[view_count_++];
+  *datatype = view;
+  return true;
+}
+
+void* Sections::copy(const Descriptor* section, SectionUse use) {
+  void* address = nullptr;
+  code = skua_fortran_copy(&call_, section, use, &copies_[copy_count_], &address);
+  if (code == MPI_SUCCESS) ++copy_count_;
+  return address;
+}
+
+void Sections::release(const int* request) {
+  // An operation in flight keeps its datatype alive.
+  while (view_count_ > 0) PMPI_Type_free(c_changed_handle<MPI_Datatype>(&views_[--view_count_]));
+  while (copy_count_ > 0)
+    skua_fortran_end_copy(copies_[--copy_count_], code == MPI_SUCCESS ? request : nullptr);
+}
+
+}  // namespace skua::fortran

@@ -1,0 +1,17 @@
+! Lets one source use mpif.h, the mpi module (USE_MPI) or the mpi_f08 module (USE_MPI_F08).
+#ifdef USE_MPI_F08
+#define HANDLE(kind) type(kind)
+#define NUMBER(handle) handle%MPI_VAL
+#define STATUS(name) type(MPI_Status) :: name
+#define STATUSES(name, count) type(MPI_Status) :: name(count)
+#define FIELD(status, field) status%field
+#define FIELD_AT(statuses, at, field) statuses(at)%field
+#else
+#define HANDLE(kind) integer
+#define NUMBER(handle) handle
+#define STATUS(name) integer :: name(MPI_STATUS_SIZE)
+#define STATUSES(name, count) integer :: name(MPI_STATUS_SIZE, count)
+#define FIELD(status, field) status(field)
+#define FIELD_AT(statuses, at, field) statuses(field, at)
+#endif
+#define CHECK(condition) call check(condition, __FILE__, __LINE__)
