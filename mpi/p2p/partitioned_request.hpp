@@ -33,6 +33,7 @@ class PartitionedRequest : public Request, protected Poller {
   PartitionedRequest(End end, const Buffer& first, int partitions, int peer, int tag, Communicator& comm);
 
   bool is_idle() const { return pieces_.empty(); }
+  std::span<const Piece> pieces_in_flight() const { return std::span(pieces_).subspan(retired_); }
   // Retires complete pieces, oldest first, after showing each to `take`. True if there were any.
   template <class Take>
   bool reap(Take take) {

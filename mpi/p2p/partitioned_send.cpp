@@ -38,6 +38,11 @@ class PartitionedSend final : public PartitionedRequest {
     if (partitions_ == 0) send_ready();
   }
 
+  void await() override {
+    const Guard guard(lane().mutex);
+    for (const Piece& piece : pieces_in_flight()) static_cast<SendRequest*>(piece.transfer)->note_awaited();
+  }
+
   void check_unready(int partition) const {
     if (partition < 0 || partition >= partitions_) check_partition(partition);
     if (peer_ == proc_null) return;

@@ -32,6 +32,10 @@ void SendRequest::launch() {
 
 void SendRequest::await() {
   const Guard guard(lane().mutex);
+  note_awaited();
+}
+
+void SendRequest::note_awaited() {
   // The latest offer to a peer speaks for them all.
   if (is_complete() || std::exchange(is_awaited, true) || stage != Stage::await_reply || next != nullptr)
     return;

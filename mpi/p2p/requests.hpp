@@ -48,6 +48,8 @@ class SendRequest : public Transfer, public Linked<SendRequest> {
 
   void launch() override;
   void await() override;
+  // The same, with the lane locked.
+  void note_awaited();
   void withdraw() override;
 
   // Packs part of the data. A failure is recorded, because the receiver must still get its packets.
