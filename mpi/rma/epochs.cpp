@@ -113,13 +113,18 @@ void Window::synchronize_all() {
     return;
   }
   const Guard guard(lane().mutex);
-  std::vector<int> unconfirmed;
+  unsigned unconfirmed = 0;
   for (int rank = 0; messenger_.is_in_use() && rank < comm_->size(); ++rank) {
-    if (messenger_.is_ahead_of(rank)) unconfirmed.push_back(rank);
+    if (!messenger_.is_ahead_of(rank)) continue;
+    messenger_.tell(rank, Signal::served);
+    ++unconfirmed;
   }
   const std::uint64_t fences = fences_ += Control::whole_fence;
-  own_control().fences.store(fences - unconfirmed.size(), std::memory_order_release);
-  for (const int rank : unconfirmed) messenger_.tell(rank, Signal::served);
+  if (unconfirmed == 0) {
+    own_control().fences.store(fences, std::memory_order_release);
+  } else {
+    own_control().fences.fetch_add(Control::whole_fence - unconfirmed, std::memory_order_release);
+  }
   const auto all_have_come = [&] {
     bool all = true;  // no early exit, so that the cache misses overlap
     for (const Member& member : members_)
