@@ -4,8 +4,10 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <array>
 #include <memory>
+#include <numeric>
 
 #include "tests/conformance/harness/files.hpp"
 
@@ -179,6 +181,32 @@ TEST_F(Files, HintsInEffectAreReported) {
   EXPECT_EQ(info_value(used, "colour"), "(absent)");
 }
 
+int count_nodes() {
+  const Comm node(ask(MPI_Comm_split_type, MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL));
+  return reduce_int(ask(MPI_Comm_rank, node) == 0 ? 1 : 0, MPI_SUM);
+}
+
+TEST_F(Files, SeveralNodesHaveAnAggregatorEach) {
+  const int nodes = count_nodes();
+  const Info used(ask(MPI_File_get_info, open()));
+  EXPECT_EQ(info_value(used, "cb_nodes"), text(nodes == 1 ? size : nodes));
+}
+
+TEST_F(Files, TheSharedPointerGivesEachPlaceOnce) {
+  constexpr int turns = 100;
+  const File file = open();
+  for (int turn = 0; turn < turns; ++turn) {
+    const int value = rank * turns + turn;
+    MPI_File_write_shared(file, &value, 1, MPI_INT, &status);
+  }
+  Ints found = stored<int>();
+  EXPECT_EQ(ask(MPI_File_get_position_shared, file), MPI_Offset{4} * turns * size);
+  std::ranges::sort(found);
+  Ints expected(turns * size);
+  std::iota(expected.begin(), expected.end(), 0);
+  EXPECT_TRUE(same(found, expected));
+}
+
 class FileFailures : public WithFolder {
  protected:
   FileFailures() { MPI_File_set_errhandler(MPI_FILE_NULL, MPI_ERRORS_RETURN); }
@@ -239,6 +267,12 @@ TEST_F(FileFailures, Opening) {
   EXPECT_TRUE(fails(try_open(path, create | MPI_MODE_EXCL), MPI_ERR_FILE_EXISTS));
   EXPECT_TRUE(fails(try_open(rank == size - 1 ? path + "2" : path, MPI_MODE_RDONLY), MPI_ERR_NO_SUCH_FILE));
   EXPECT_TRUE(fails(MPI_File_sync(MPI_FILE_NULL), MPI_ERR_FILE, "MPI_FILE_NULL"));
+}
+
+TEST_F(FileFailures, NodesThatShareNoFileSystemAreTold) {
+  if (count_nodes() == 1) GTEST_SKIP() << "there is one node";
+  const std::string name = rank == size - 1 ? folder + "/elsewhere" : path;
+  EXPECT_TRUE(fails(try_open(name, MPI_MODE_CREATE | MPI_MODE_RDWR), MPI_ERR_NO_SUCH_FILE, "do not share"));
 }
 
 TEST_F(FileFailures, OneRankLacksPermission) {
