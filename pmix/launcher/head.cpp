@@ -69,7 +69,7 @@ void Head::serve_names() {
 }
 
 template <class News>
-void Head::on_news_of_job(std::function<void(Job&, const News&)> handler) {
+void Head::on_news_of_job(const std::function<void(Job&, const News&)>& handler) {
   tree_.on<News>([this, handler](const News& news) {
     if (jobs_.contains(news.job)) handler(jobs_.at(news.job), news);
   });

@@ -23,7 +23,7 @@ class Head {
   void serve_names();
   void follow_ranks();
   template <class News>
-  void on_news_of_job(std::function<void(Job&, const News&)> handler);
+  void on_news_of_job(const std::function<void(Job&, const News&)>& handler);
 
   void place_jobs();
   void spawn(const Spawn& order, Sender parent);

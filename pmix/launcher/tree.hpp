@@ -37,7 +37,7 @@ class Tree {
 
   // Each kind of message has one handler, which may take the Sender as a second argument.
   template <class Kind, class Handler>
-  void on(Handler handler) {
+  void on(const Handler& handler) {
     handlers_[Message(std::in_place_type<Kind>).index()] = [handler](const Envelope& envelope) {
       if constexpr (std::is_invocable_v<Handler, const Kind&>) {
         handler(std::get<Kind>(envelope.message));

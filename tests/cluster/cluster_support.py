@@ -86,7 +86,7 @@ def command_lines() -> bytes:
 
 def hide(test: CommandTest, host: str, folder: Path) -> None:
     subprocess.run([*enter(host), "mount", "-t", "tmpfs", "none", folder], check=True)
-    test.addCleanup(subprocess.run, [*enter(host), "umount", folder], check=True)
+    test.addCleanup(subprocess.run, [*enter(host), "umount", str(folder)], check=True)
 
 
 def cut_link(test: CommandTest, host: str) -> None:

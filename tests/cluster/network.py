@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs a command on `login`, the front end of a private cluster whose hosts h1, h2, ... are network namespaces.
+"""Runs a command on `login`, the front end of a private cluster of network namespaces, h1, h2, ...
 
 Each host has its own name, /dev/shm and boot id, an interface eth0, and an sshd. Files and processors are
 shared. Nothing outside can be reached, and all ends with the command. Without the privilege or the programs
@@ -117,7 +117,8 @@ def start_hosts(hosts: list[str]) -> None:
             hostname {host}
             mount -t tmpfs none /dev/shm
             mount --bind {write(f"{host}.id", str(uuid.uuid4()))} /proc/sys/kernel/random/boot_id
-            exec {shutil.which("sshd")} -De -f {settings} -oListenAddress={address_of(host)} -oPidFile={HOME}/{host}.pid"""
+            exec {shutil.which("sshd")} -De -f {settings} \
+                -oListenAddress={address_of(host)} -oPidFile={HOME}/{host}.pid"""
         start(host, "ip", "netns", "exec", host, "unshare", "--uts", "--ipc", "sh", "-ec", script)
     for host in hosts:
         wait_for(host, (HOME / f"{host}.pid").exists)
@@ -131,10 +132,10 @@ def start_slurm(hosts: list[str]) -> None:
     write("cgroup.conf", "CgroupPlugin=cgroup/v1")
     settings = f"""
         ClusterName=test SlurmctldHost=login SlurmUser=root AuthInfo=socket={HOME}/munge
-        CommunicationParameters=NoInAddrAny,NoCtldInAddrAny ProctrackType=proctrack/linuxproc TaskPlugin=task/none
+        CommunicationParameters=NoInAddrAny,NoCtldInAddrAny ProctrackType=proctrack/linuxproc
         SlurmdParameters=config_overrides SelectType=select/cons_tres SelectTypeParameters=CR_CPU
         SchedulerParameters=sched_min_interval=0,batch_sched_delay=0 MailProg=/bin/true MpiDefault=none
-        StateSaveLocation={HOME}/state SlurmdSpoolDir={HOME}/%n.spool TmpFS={HOME}/%n.tmp
+        StateSaveLocation={HOME}/state SlurmdSpoolDir={HOME}/%n.spool TmpFS={HOME}/%n.tmp TaskPlugin=task/none
         SlurmctldPidFile={HOME}/slurmctld.pid SlurmdPidFile={HOME}/%n.slurmd"""
     nodes = f"NodeName={','.join(hosts)} CPUs={SLURM_CPUS}"
     os.environ["SLURM_CONF"] = str(
