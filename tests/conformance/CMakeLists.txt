@@ -19,6 +19,10 @@ skua_add_chapter(one_sided DEVICE ONLY np1 attach ring np5 mpich RUNS two_copy r
 skua_add_chapter(window DEVICE ONLY np1 np2 np5 mpich RUNS two_copy rma_messages)
 skua_add_chapter(environment ONLY np2 mpich)
 skua_add_chapter(abi ONLY np2 mpich)
+skua_add_conformance_program(extension mpich openmpi)
+skua_add_job(extension.mpich extension ${skua_run_mpich})
+skua_add_job(extension.mpich_threaded extension ${skua_run_threaded} ABI mpich)
+skua_add_job(extension.openmpi extension RANKS 3 ABI openmpi)
 skua_add_chapter(error ONLY np1 np3 mpich)
 skua_add_chapter(profiling ONLY np2 mpich)
 skua_add_chapter(tool ONLY np1 np3 mpich threaded)
@@ -43,6 +47,9 @@ add_actor(standard mpi_abi)
 if(SKUA_MPICH_ABI)
   add_actor(mpich mpi_mpich)
 endif()
+if(SKUA_OPENMPI_ABI)
+  add_actor(openmpi mpi_openmpi)
+endif()
 
 # The tests of these two programs each need a fresh job.
 skua_add_conformance_program(scale standard)
@@ -58,7 +65,7 @@ foreach(test
   skua_add_job(scale.${test} scale RANKS 2 LABELS heavy ARGUMENTS --gtest_filter=${test})
 endforeach()
 
-skua_add_conformance_program(lifecycle standard mpich)
+skua_add_conformance_program(lifecycle standard mpich openmpi)
 
 # add_lifecycle_job(test ranks [NAME name] [options of skua_add_job])
 function(add_lifecycle_job test ranks)
@@ -89,6 +96,7 @@ set(full_stacks ENVIRONMENT ASAN_OPTIONS=fast_unwind_on_malloc=0)
 add_lifecycle_job(Lifecycle.ASessionCanFollowTheWorld 3 ${full_stacks})
 add_lifecycle_job(Lifecycle.SessionsNeedNoInitAndCanStartAgain 3 ${full_stacks})
 add_lifecycle_job(Lifecycle.SessionsNeedNoInitAndCanStartAgain 2 NAME sessions.mpich ABI mpich ${full_stacks})
+add_lifecycle_job(Lifecycle.StatesAndWhatWorksOutsideThem 2 NAME states.openmpi ABI openmpi)
 add_lifecycle_job(MemoryKinds.TheLauncherCanAsk 2 ENVIRONMENT SKUA_MEMORY_ALLOC_KINDS=mpi:alloc_mem,tape)
 add_lifecycle_job(Surroundings.AsGiven 3 NAME tiny_shm WRAPPER ${CMAKE_CURRENT_SOURCE_DIR}/with_tiny_shm.sh)
 add_lifecycle_job(Surroundings.MoreRanksThanCores 8)
@@ -136,7 +144,7 @@ add_stream_job(threaded ${skua_run_threaded} ENVIRONMENT SKUA_TEST_MEMORY=test-m
 add_stream_job(in_place RANKS 3 ENVIRONMENT SKUA_TEST_MEMORY=test SKUA_DEVICE_STREAM_STAGE_LIMIT=0
   SKUA_DEVICE_TIME_SLICED=0 SKUA_DEVICE_IPC_IDLE_MS=0 ARGUMENTS --gtest_filter=-*NeedsNothingOfTheGpu)
 
-if(SKUA_MPICH_ABI)
+if(SKUA_MPICH_ABI AND SKUA_OPENMPI_ABI)
   add_test(NAME conformance.coverage COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_coverage.py)
   set_tests_properties(conformance.coverage PROPERTIES
     ENVIRONMENT "TEST_BUILD_DIR=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/mpi/bindings" TIMEOUT 120)

@@ -7,6 +7,7 @@ set(skua_run_np3 RANKS 3)
 set(skua_run_np5 RANKS 5)
 set(skua_run_np8 RANKS 8)
 set(skua_run_mpich RANKS 3 ABI mpich)
+set(skua_run_openmpi RANKS 2 ABI openmpi)
 set(skua_run_device RANKS 2 ENVIRONMENT SKUA_TEST_MEMORY=test)
 set(skua_run_managed RANKS 2 ENVIRONMENT SKUA_TEST_MEMORY=test-managed SKUA_DEVICE_REDUCE_THRESHOLD=4K)
 set(skua_run_mixed RANKS 3 ENVIRONMENT SKUA_TEST_MEMORY=mixed)
@@ -28,15 +29,40 @@ target_link_libraries(conformance_memory PUBLIC skua_test_device GTest::gtest)
 add_custom_target(conformance)
 add_custom_target(device_suites)
 
+set(SKUA_PEERS ${PROJECT_SOURCE_DIR}/.tools/peers CACHE PATH "Has mpich/ and openmpi/, for the tests to compile against")
+
+# Where the real MPI of an ABI is installed, that ABI's programs are compiled against its mpi.h.
+function(skua_use_peer_header abi library)
+  set(peer ${SKUA_PEERS}/${abi})
+  set(folder ${CMAKE_CURRENT_BINARY_DIR}/${abi}_header)
+  set(own ${PROJECT_BINARY_DIR}/include/skua/${abi}/mpi.h)
+  file(MAKE_DIRECTORY ${folder})
+  add_custom_command(OUTPUT ${folder}/mpi.h
+    COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/peer_header.py ${CMAKE_C_COMPILER}
+            ${peer}/include/mpi.h ${own} ${folder}/mpi.h
+    DEPENDS peer_header.py ${own} ${library}_generated)
+  target_sources(conformance_harness_${abi} PRIVATE ${folder}/mpi.h)
+  target_include_directories(conformance_harness_${abi} BEFORE PUBLIC ${folder})
+  target_compile_options(conformance_harness_${abi} PUBLIC -idirafter${peer}/include)
+  add_test(NAME conformance.peer.${abi} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_peers.py)
+  set(environment TEST_ABI=${abi} TEST_PEER=${peer} TEST_CC=${CMAKE_C_COMPILER} TEST_BUILD_DIR=${PROJECT_BINARY_DIR}
+    PYTHONPATH=${PROJECT_SOURCE_DIR}/mpi/bindings)
+  set_tests_properties(conformance.peer.${abi} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 120)
+endfunction()
+
 function(skua_add_conformance_harness abi library)
   if(NOT TARGET ${library})
     return()
   endif()
   add_library(conformance_harness_${abi} STATIC harness/harness.cpp harness/main.cpp harness/trial.cpp)
   target_link_libraries(conformance_harness_${abi} PUBLIC conformance_memory ${library})
+  if(EXISTS ${SKUA_PEERS}/${abi}/include/mpi.h)
+    skua_use_peer_header(${abi} ${library})
+  endif()
 endfunction()
 skua_add_conformance_harness(standard mpi_abi)
 skua_add_conformance_harness(mpich mpi_mpich)
+skua_add_conformance_harness(openmpi mpi_openmpi)
 
 # skua_add_conformance_program(chapter abi...): builds <chapter>_test.cpp into <chapter>_<abi>.
 function(skua_add_conformance_program chapter)
@@ -73,13 +99,17 @@ endfunction()
 
 # skua_add_chapter(chapter [DEVICE] [RUNS ...] [ONLY ...] [ARGUMENTS ...]): runs <chapter>_test.cpp on
 # 1, 2, 3, 5 and 8 ranks and on the MPICH ABI, or else as ONLY says, and then as RUNS says.
+# A run on the MPICH ABI brings one on Open MPI's.
 # DEVICE adds runs over the test accelerator's memory, with the label `device`.
 function(skua_add_chapter chapter)
   cmake_parse_arguments(PARSE_ARGV 1 arg "DEVICE" "" "RUNS;ONLY;ARGUMENTS")
   if(NOT arg_ONLY)
     set(arg_ONLY np1 np2 np3 np5 np8 mpich)
   endif()
-  skua_add_conformance_program(${chapter} standard mpich)
+  if(mpich IN_LIST arg_ONLY)
+    list(APPEND arg_ONLY openmpi)
+  endif()
+  skua_add_conformance_program(${chapter} standard mpich openmpi)
   foreach(run ${arg_ONLY} ${arg_RUNS})
     skua_add_job(${chapter}.${run} ${chapter} ${skua_run_${run}} ARGUMENTS ${arg_ARGUMENTS})
   endforeach()

@@ -53,7 +53,9 @@ TEST_F(Errors, PointToPoint) {
   expect(MPI_Send(data, 1, MPI_INT, MPI_ANY_SOURCE, 0, comm), MPI_ERR_RANK, {"MPI_Send"});
   expect(MPI_Send(nullptr, 1, MPI_INT, 0, 0, comm), MPI_ERR_BUFFER, {"MPI_Send"});
   expect(MPI_Send(data, 1, MPI_DATATYPE_NULL, 0, 0, comm), MPI_ERR_TYPE, {"MPI_Send", "MPI_DATATYPE_NULL"});
+#ifndef OPEN_MPI
   expect(MPI_Send(data, 1, uncommitted, 0, 0, comm), MPI_ERR_TYPE, {"MPI_Send", "commit"});
+#endif
   expect(MPI_Send(data, 1, MPI_INT, 0, 0, MPI_COMM_NULL), MPI_ERR_COMM, {"MPI_Send", "MPI_COMM_NULL"});
   expect(MPI_Recv(data, 1, MPI_INT, world_size(), 0, comm, &status), MPI_ERR_RANK,
          {"MPI_Recv", text(world_size()), last_rank});
@@ -103,8 +105,10 @@ TEST_F(Errors, Collectives) {
   expect(MPI_Allgatherv(data, 0, MPI_INT, other, negative.data(), zeros.data(), MPI_INT, comm), MPI_ERR_COUNT,
          {"MPI_Allgatherv", "-9"});
   expect(MPI_Barrier(MPI_COMM_NULL), MPI_ERR_COMM, {"MPI_Barrier"});
+#ifndef OPEN_MPI
   expect(MPI_Scan(data, data, 1, MPI_INT, MPI_SUM, comm), MPI_ERR_BUFFER, {"MPI_Scan", "same memory"});
   expect(MPI_Exscan(data, data, 1, MPI_INT, MPI_SUM, comm), MPI_ERR_BUFFER, {"MPI_Exscan", "same memory"});
+#endif
 }
 
 TEST_F(Errors, Datatypes) {

@@ -251,7 +251,7 @@ class FileFailures : public WithFolder {
 TEST_F(FileFailures, Opening) {
   constexpr int create = MPI_MODE_CREATE | MPI_MODE_RDWR;
   for (const int mode : {0, MPI_MODE_RDONLY | MPI_MODE_RDWR, MPI_MODE_RDONLY | MPI_MODE_CREATE,
-                         create | MPI_MODE_SEQUENTIAL, create | MPI_MODE_NOCHECK}) {
+                         create | MPI_MODE_SEQUENTIAL, create | 1 << 20}) {
     EXPECT_TRUE(fails(try_open(path, mode), MPI_ERR_AMODE)) << mode;
   }
   if (size > 1) {

@@ -63,7 +63,7 @@ TEST_F(Hardware, GuidedSplitsGroupRanksByResource) {
   const std::pair<const char*, int> widths[] = {
       {"mpi_shared_memory", 16}, {"Machine", 16}, {"hwloc://Package", 8}, {"socket", 8},    {"NUMANode", 8},
       {" l3cache ", 4},          {"CORE", 2},     {"hwthread", 1},        {"hwloc://PU", 1}};
-  for (const int type : {MPI_COMM_TYPE_HW_GUIDED, MPI_COMM_TYPE_RESOURCE_GUIDED}) {
+  for (const int type : Ints{MPI_COMM_TYPE_HW_GUIDED, MPI_COMM_TYPE_RESOURCE_GUIDED}) {
     for (const auto& [name, width] : widths) {
       EXPECT_EQ(members(split(type, make_info(resource_key, name))),
                 ranks_with_same([&, cpus = width](int rank) { return cpu_of(rank) / cpus; }))

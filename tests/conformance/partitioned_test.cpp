@@ -260,7 +260,7 @@ TEST(Partitioned, ABadCallMarksNothing) {
   receiver.start();
   sender.begin(1);
   MPI_Pready(3, sender.request);
-  const int twice[] = {1, 0, 1};
+  int twice[] = {1, 0, 1};
   EXPECT_TRUE(is_refusal(MPI_Pready(4, sender.request), MPI_ERR_ARG, "partition 4"));
   EXPECT_TRUE(is_refusal(MPI_Pready_range(0, 3, sender.request), MPI_ERR_ARG, "already"));
   EXPECT_TRUE(is_refusal(MPI_Pready_range(2, 0, sender.request), MPI_ERR_ARG, "partition_low"));

@@ -5,10 +5,15 @@ import subprocess
 import unittest
 from pathlib import Path
 
-from generator.api import read_chapter, read_kinds
+from generator.api import Function, read_chapter, read_kinds
+from generator.constants import objects, read_constants
 
 BUILD = Path(os.environ["TEST_BUILD_DIR"])
-LIBRARIES = {"standard": "lib/libmpi_abi.so.1", "mpich": "lib/skua/mpich/libmpi.so.12"}
+LIBRARIES = {
+    "standard": "lib/libmpi_abi.so.1",
+    "mpich": "lib/skua/mpich/libmpi.so.12",
+    "openmpi": "lib/skua/openmpi/libmpi.so.40",
+}
 BINDINGS = Path(__file__).resolve().parents[2] / "mpi/bindings"
 
 
@@ -17,10 +22,11 @@ def symbols(selection: str, *files: Path) -> set[str]:
     return set(subprocess.run(command, check=True, capture_output=True, text=True).stdout.split())
 
 
-def functions(abi: str) -> set[str]:
+def functions(abi: str) -> list[Function]:
     kinds = read_kinds(BINDINGS / "api/kinds.table")
     tables = [table for table in BINDINGS.glob("api/*.table") if table.stem not in ("kinds", "constants")]
-    return {function.name for table in tables for function in read_chapter(table, kinds, abi)}
+    tables += BINDINGS.glob(f"abi/{abi}/*.table")
+    return [function for table in tables for function in read_chapter(table, kinds, abi)]
 
 
 class Coverage(unittest.TestCase):
@@ -29,15 +35,15 @@ class Coverage(unittest.TestCase):
     def test_each_library_exports_exactly_its_table(self) -> None:
         for abi, library in LIBRARIES.items():
             with self.subTest(abi):
-                expected = {prefix + name for name in functions(abi) for prefix in ("", "P")}
+                expected = {prefix + function.name for function in functions(abi) for prefix in ("", "P")}
                 expected.update((BINDINGS / "abi" / abi / "exports.txt").read_text().split())
+                expected.update(objects(read_constants(BINDINGS / "api/constants.table", abi)))
                 self.assertEqual(symbols("--defined-only", BUILD / library), expected)
 
     def test_each_function_is_used_by_a_test(self) -> None:
-        for abi in LIBRARIES:
-            with self.subTest(abi):
-                programs = (BUILD / "tests/conformance").glob(f"*_{abi}")
-                self.assertEqual(sorted(functions(abi) - symbols("--undefined-only", *programs)), [])
+        programs = [path for abi in LIBRARIES for path in (BUILD / "tests/conformance").glob(f"*_{abi}")]
+        names = {function.name for abi in LIBRARIES for function in functions(abi) if not function.alias_of}
+        self.assertEqual(sorted(names - symbols("--undefined-only", *programs)), [])
 
 
 if __name__ == "__main__":

@@ -275,7 +275,7 @@ TEST_P(AnyWindow, RefusesBadArgumentsAndWritesNothing) {
   MPI_Win_set_errhandler(window, MPI_ERRORS_RETURN);
   EXPECT_CLASS(MPI_Win_lock(0, 0, 0, window), MPI_ERR_LOCKTYPE);
   EXPECT_CLASS(MPI_Win_lock(MPI_LOCK_SHARED, world_size(), 0, window), MPI_ERR_RANK);
-  EXPECT_CLASS(MPI_Win_fence(1, window), MPI_ERR_ASSERT);
+  EXPECT_CLASS(MPI_Win_fence(1 << 20, window), MPI_ERR_ASSERT);
 
   const bool dynamic = is_dynamic(GetParam());
   const int rank = dynamic ? world_rank() : next_rank();
