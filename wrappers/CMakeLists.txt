@@ -12,7 +12,7 @@ skua_add_wrapper(mpicc CC cc)
 skua_add_wrapper(mpicxx CXX c++)
 skua_ship_link(bin/mpic++ mpicxx)
 
-skua_add_command(skua-info SOURCES skua_info.cpp gpu_report.cpp USES skua_accelerator)
+skua_add_command(skua-info SOURCES skua_info.cpp compatibility.cpp gpu_report.cpp USES skua_launcher skua_wrappers)
 
 configure_file(skua.pc.in skua.pc @ONLY)
 skua_ship_file(${CMAKE_CURRENT_BINARY_DIR}/skua.pc lib/pkgconfig)

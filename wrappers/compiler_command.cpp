@@ -57,20 +57,6 @@ bool will_link(const Words& arguments) {
   return std::ranges::none_of(arguments, stops_early) && std::ranges::any_of(arguments, is_input);
 }
 
-// For a shell and for CMake, which finds a quoted path only after its flag, as in -I"/my folder".
-std::string quoted(const std::string& word) {
-  if (!word.empty() && word.find_first_of(" \t\n\"'`\\$&|;<>()[]{}*?#~!") == std::string::npos) return word;
-  const std::size_t flag = word.starts_with("-Wl,")                           ? 4
-                           : word.starts_with("-I") || word.starts_with("-L") ? 2
-                                                                              : 0;
-  std::string text = word.substr(0, flag) + '"';
-  for (const char character : word.substr(flag)) {
-    if (std::string_view("\"`\\$").find(character) != std::string_view::npos) text += '\\';
-    text += character;
-  }
-  return text + '"';
-}
-
 std::string line_of(const Words& words) {
   std::string line;
   for (const std::string& word : words) line += (line.empty() ? "" : " ") + quoted(word);
@@ -91,6 +77,19 @@ std::string show(std::string_view topic, const Language& language, const Words& 
 }
 
 }  // namespace
+
+std::string quoted(const std::string& word) {
+  if (!word.empty() && word.find_first_of(" \t\n\"'`\\$&|;<>()[]{}*?#~!") == std::string::npos) return word;
+  const std::size_t flag = word.starts_with("-Wl,")                           ? 4
+                           : word.starts_with("-I") || word.starts_with("-L") ? 2
+                                                                              : 0;
+  std::string text = word.substr(0, flag) + '"';
+  for (const char character : word.substr(flag)) {
+    if (std::string_view("\"`\\$").find(character) != std::string_view::npos) text += '\\';
+    text += character;
+  }
+  return text + '"';
+}
 
 CompilerCommand compiler_command(const Language& language, const Words& arguments) {
   const auto names_compiler = [&](const std::string& word) {

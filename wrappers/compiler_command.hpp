@@ -22,6 +22,9 @@ struct CompilerCommand {
   std::string answer;
 };
 
+// For a shell and for CMake, which finds a quoted path only after its flag, as in -I"/my folder".
+std::string quoted(const std::string& word);
+
 CompilerCommand compiler_command(const Language& language, const Words& arguments);
 
 }  // namespace skua::wrappers

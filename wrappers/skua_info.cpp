@@ -9,6 +9,8 @@
 #include "mpi/base/error.hpp"
 #include "mpi/base/install.hpp"
 #include "mpi/base/parameters.hpp"
+#include "mpi/base/spelling.hpp"
+#include "wrappers/compatibility.hpp"
 #include "wrappers/gpu_report.hpp"
 
 namespace {
@@ -18,6 +20,9 @@ using namespace skua;
 constexpr const char* usage = R"(Usage: skua-info [OPTION]
 Shows Skua's version, libraries and components, and why a component does not load.
 
+  --check PROGRAM
+             Say which MPI's ABI a program or library needs, and what Skua lacks for it. It does not run.
+  --env      Print shell commands that make programs load Skua under another launcher, such as srun.
   --gpu      Show the GPUs, how ranks share them, and the path of a message between each pair.
   --params   Show every parameter with its value, where that came from, and its meaning.
   --version  Show only the version.
@@ -41,6 +46,7 @@ std::string overview() {
 }
 
 std::string parameter_list() {
+  warn_of_misspelt_variables(parameters().registry);
   std::string text;
   for (const AnyParameter* parameter : parameters().registry) {
     text += concat(text.empty() ? "" : "\n", parameter->name(), " = ", parameter->text(), "  # ",
@@ -50,16 +56,25 @@ std::string parameter_list() {
   return text;
 }
 
-std::string answer(int count, char** arguments) {
-  constexpr std::array<option, 5> options = {{{"gpu", no_argument, nullptr, 'g'},
+std::string answer(int count, char** arguments, int& status) {
+  constexpr std::array<option, 7> options = {{{"check", required_argument, nullptr, 'c'},
+                                              {"env", no_argument, nullptr, 'e'},
+                                              {"gpu", no_argument, nullptr, 'g'},
                                               {"params", no_argument, nullptr, 'p'},
                                               {"version", no_argument, nullptr, 'V'},
                                               {"help", no_argument, nullptr, 'h'}}};
   const int choice = getopt_long_only(count, arguments, "+:hV", options.data(), nullptr);
+  if (choice == ':') fail(ErrorClass::arg, "--check needs a program");
   if (choice == '?' || optind < count) {
     fail(ErrorClass::arg, "unexpected argument ", arguments[choice == '?' ? 1 : optind], "; see --help");
   }
   switch (choice) {
+    case 'c': {
+      const ProgramReport report = check_program(optarg);
+      status = report.lacks_something ? 1 : 0;
+      return report.text;
+    }
+    case 'e': return redirect_commands();
     case 'g': return gpu_report();
     case 'p': return parameter_list();
     case 'V': return version_line();
@@ -72,7 +87,8 @@ std::string answer(int count, char** arguments) {
 
 int main(int count, char** arguments) {
   try {
-    return std::fputs(answer(count, arguments).c_str(), stdout) < 0 ? 1 : 0;
+    int status = 0;
+    return std::fputs(answer(count, arguments, status).c_str(), stdout) < 0 ? 1 : status;
   } catch (const Error& error) {
     std::fprintf(stderr, "skua-info: %s\n", error.what());
     return 1;

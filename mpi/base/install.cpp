@@ -1,33 +1,30 @@
 #include "mpi/base/install.hpp"
 
-#include <dlfcn.h>
 #include <glob.h>
-#include <link.h>
 
-#include <array>
-#include <climits>
 #include <filesystem>
+#include <fstream>
 
 namespace skua {
 namespace {
 
 namespace fs = std::filesystem;
 
-// The library or program that holds this function.
+// The library or program that holds this function. The loader's name for it may be relative, or that of the
+// library that it was redirected from.
 fs::path own_file() {
-  Dl_info symbol{};
-  link_map* object = nullptr;
-  dladdr1(reinterpret_cast<void*>(&own_file), &symbol, reinterpret_cast<void**>(&object), RTLD_DL_LINKMAP);
-  if (object == nullptr || *object->l_name == '\0') return "/proc/self/exe";
-  // The name may be relative to a folder that the program has left since. The origin is absolute.
-  std::array<char, PATH_MAX> origin{};
-  dlinfo(object, RTLD_DI_ORIGIN, origin.data());
-  return origin.data() / fs::path(object->l_name).filename();
+  const auto address = reinterpret_cast<std::uintptr_t>(&own_file);
+  std::ifstream maps("/proc/self/maps");
+  for (std::string line; std::getline(maps, line);) {
+    const std::uintptr_t end = std::stoull(line.substr(line.find('-') + 1), nullptr, 16);
+    if (address < end) return line.substr(std::min(line.find('/'), line.size()));
+  }
+  return {};
 }
 
 std::string find_prefix() {
   std::error_code ignored;
-  const fs::path own_folder = fs::canonical(own_file(), ignored).parent_path();
+  const fs::path own_folder = own_file().parent_path();
   for (fs::path folder = own_folder; folder.has_relative_path(); folder = folder.parent_path()) {
     if (fs::is_directory(folder / "etc/skua", ignored)) return folder;
   }

@@ -5,19 +5,13 @@
 
 #include "mpi/base/error.hpp"
 #include "mpi/base/parsing.hpp"
+#include "mpi/base/spelling.hpp"
 
 namespace skua {
 namespace {
 
 // Each is 1024 times the one before.
 constexpr std::array<std::string_view, 5> size_units = {"", "K", "M", "G", "T"};
-
-std::optional<std::int64_t> parse_boolean(std::string_view text) {
-  const std::string word = lower_case(text);
-  if (word == "true" || word == "yes" || word == "on" || word == "1") return 1;
-  if (word == "false" || word == "no" || word == "off" || word == "0") return 0;
-  return std::nullopt;
-}
 
 std::optional<std::int64_t> parse_size(std::string_view text) {
   const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
@@ -110,7 +104,10 @@ void assign_from_file(const ParameterRegistry& registry, const std::string& path
     const std::string_view name = trim(line.substr(0, equals));
     AnyParameter* parameter = find_parameter(registry, name);
     if (parameter == nullptr) {
-      fail(ErrorClass::arg, "there is no parameter '", name, "'; skua-info --params lists them");
+      const AnyParameter* nearest = nearest_parameter(registry, name);
+      fail(ErrorClass::arg, "there is no parameter '", name, "'; ",
+           nearest != nullptr ? concat("did you mean ", nearest->name(), "?")
+                              : "skua-info --params lists them");
     }
     parameter->assign(unquote(trim(line.substr(equals + 1))), place);
   });

@@ -4,6 +4,7 @@
 
 #include <memory>
 
+#include "mpi/base/foreign_settings.hpp"
 #include "mpi/base/install.hpp"
 #include "mpi/base/parsing.hpp"
 
@@ -23,6 +24,7 @@ const Parameters* load_parameters() {
     if (access(path.c_str(), F_OK) == 0) assign_from_file(loaded->registry, path);
   }
   assign_from_environment(loaded->registry);
+  assign_from_other_mpis(loaded->registry);
   return loaded.release();
 }
 

@@ -79,6 +79,13 @@ std::int64_t parse_integer(std::string_view what, std::string_view text, std::in
   return *number;
 }
 
+std::optional<bool> parse_boolean(std::string_view text) {
+  const std::string word = lower_case(text);
+  if (word == "true" || word == "yes" || word == "on" || word == "1") return true;
+  if (word == "false" || word == "no" || word == "off" || word == "0") return false;
+  return std::nullopt;
+}
+
 std::optional<std::string> environment_value(const std::string& name) {
   const char* value = std::getenv(name.c_str());
   if (value == nullptr) return std::nullopt;

@@ -22,6 +22,9 @@ std::optional<std::int64_t> parse_integer(std::string_view text);
 // Throws an error that names `what` unless `text` is a number from `low` to `high`.
 std::int64_t parse_integer(std::string_view what, std::string_view text, std::int64_t low, std::int64_t high);
 
+// Takes true, yes, on and 1, and their opposites, in any case.
+std::optional<bool> parse_boolean(std::string_view text);
+
 // Nothing if the variable is not set.
 std::optional<std::string> environment_value(const std::string& name);
 

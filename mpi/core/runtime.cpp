@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "mpi/base/parameters.hpp"
+#include "mpi/base/spelling.hpp"
 #include "mpi/core/backoff.hpp"
 #include "mpi/core/request.hpp"
 #include "transport/processes.hpp"
@@ -24,6 +25,7 @@ std::atomic<const State*> state = nullptr;
 void start() {
   const int lane_count = threads_enabled ? *parameters().lanes : 1;
   const pmix::Job& job = pmix::join();
+  if (job.rank == 0) warn_of_misspelt_variables(parameters().registry);
   transport::meet_job(job, lane_count);
   Backoff::adapt_to_node();
   Lane::create_all(lane_count);

@@ -8,6 +8,7 @@
 #include "mpi/base/error.hpp"
 #include "mpi/base/parsing.hpp"
 #include "mpi/base/process.hpp"
+#include "pmix/launcher/foreign_options.hpp"
 #include "pmix/launcher/options.hpp"
 
 namespace skua::launcher {
@@ -111,6 +112,7 @@ Words read_apps(JobRequest& job, const Words& words) {
 
 JobRequest parse_command_line(const Words& words) {
   JobRequest job;
+  apply_foreign_variables(job);
   if (const std::string size = environment_value("MPIEXEC_UNIVERSE_SIZE").value_or(""); !size.empty()) {
     job.universe_size = parse_count("MPIEXEC_UNIVERSE_SIZE", size);
   }

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "mpi/base/error.hpp"
-#include "mpi/base/parameters.hpp"
 #include "mpi/base/parsing.hpp"
+#include "pmix/launcher/foreign_options.hpp"
 
 namespace skua::launcher {
 namespace {
@@ -26,13 +26,13 @@ void set_variable(Environment& environment, const std::vector<std::string>& valu
   }
 }
 
-void set_parameter(Use& use) {
-  const Parameters scratch;
-  AnyParameter* parameter = find_parameter(scratch.registry, use.values[0]);
-  // Any other name is meant for another MPI.
-  if (parameter == nullptr) return;
-  parameter->assign(use.values[1], "--mca");
-  use.job.parameters[parameter->variable()] = use.values[1];
+void set_parameter(Use& use) { apply_mca(use.job, use.values[0], use.values[1]); }
+
+void set_global_variable(Use& use) {
+  Environment given;
+  set_variable(given, use.values);
+  override_with(use.job.defaults.environment, given);
+  for (const auto& [name, value] : given) apply_foreign_variable(use.job, name, value);
 }
 
 void set_ranks_per_socket(Use& use) {
@@ -124,12 +124,11 @@ constexpr auto table = std::to_array<Option>({
     {.help = "Environment (ranks inherit all of mpirun's)"},
     {"x", "NAME[=VALUE]", "Set a variable.",
      [](Use& use) { set_variable(scope(use).environment, use.values); }},
-    {"genv", "NAME VALUE", "Set a variable for all programs.",
-     [](Use& use) { set_variable(use.job.defaults.environment, use.values); }},
+    {"genv", "NAME VALUE", "Set a variable for all programs.", set_global_variable},
     {"env", "NAME VALUE", "Set a variable for this program.",
      [](Use& use) { set_variable(use.app.environment, use.values); }},
-    {"mca gmca omca", "NAME VALUE", "Set a parameter of `skua-info --params`. Other MPIs' names are ignored.",
-     set_parameter},
+    {"mca gmca omca prtemca", "NAME VALUE",
+     "Set a parameter of `skua-info --params`. Open MPI's are mapped or ignored.", set_parameter},
     {"memory-alloc-kinds mpi-memory-alloc-kinds", "LIST", "Ask for kinds of memory, such as cuda:device.",
      [](Use& use) { scope(use).environment["SKUA_MEMORY_ALLOC_KINDS"] = use.values[0]; }},
     {"wdir wd gwdir", "FOLDER", "Start the ranks in FOLDER.",
@@ -166,7 +165,7 @@ constexpr auto table = std::to_array<Option>({
     {"print-all-exitcodes report-state-on-timeout get-stack-traces", "", "", ignore},
     {"genvlist envlist rank-by prefix", "VALUE", "", ignore},
     {"rmk iface", "VALUE", "", ignore},
-    {"prtemca pmixmca gpmixmca", "NAME VALUE", "", ignore},
+    {"pmixmca gpmixmca", "NAME VALUE", "", ignore},
 });
 
 std::string synopsis(const Option& option) {

@@ -2,7 +2,9 @@
 // loads one. It runs in every process of a job, so it links to nothing: not even to the C library, of
 // which the loader would map a second copy.
 
+#include <fcntl.h>
 #include <link.h>
+#include <sys/syscall.h>
 
 #include <climits>
 
@@ -41,6 +43,56 @@ char paths[16 * PATH_MAX];
   }
 }
 
+// Takes a library's full name too, as libmpi.so.40.30.4 is libmpi.so.40's.
+char* replacement_for(const char* name) {
+  for (char* path = paths; *path != '\0';) {
+    const char* rest = after(file_name(path), file_name(name));
+    if (rest != nullptr && (*rest == '\0' || *rest == '.')) return path;
+    while (*path++ != '\0') {
+    }
+  }
+  return nullptr;
+}
+
+long read_link(const char* path, char* target, long room) {
+#if defined(__x86_64__)
+  long result = SYS_readlink;
+  asm volatile("syscall" : "+a"(result) : "D"(path), "S"(target), "d"(room) : "rcx", "r11", "memory");
+  return result;
+#elif defined(__aarch64__)
+  register long result asm("x0") = AT_FDCWD;
+  register const char* second asm("x1") = path;
+  register char* third asm("x2") = target;
+  register long fourth asm("x3") = room;
+  register long number asm("x8") = SYS_readlinkat;
+  asm volatile("svc 0" : "+r"(result) : "r"(second), "r"(third), "r"(fourth), "r"(number) : "memory");
+  return result;
+#else
+  return -1;
+#endif
+}
+
+// Scripts load plain libmpi.so, and only where that link leads tells which MPI it is.
+char* replacement_behind_link(const char* link) {
+  constexpr int most_links = 8;
+  // The loader's lock guards these.
+  static char path[2 * PATH_MAX];
+  static char target[PATH_MAX];
+  long length = read_link(link, target, sizeof target);
+  if (length <= 0) return nullptr;
+  for (char* copy = path; (*copy++ = *link++) != '\0';) {
+  }
+  for (int step = 0; step < most_links && length > 0; ++step) {
+    // A link that could be read has a name shorter than PATH_MAX.
+    char* name = target[0] == '/' ? path : const_cast<char*>(file_name(path));
+    for (long position = 0; position < length; ++position) name[position] = target[position];
+    name[length] = '\0';
+    if (char* replacement = replacement_for(path)) return replacement;
+    length = read_link(path, target, sizeof target);
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 extern "C" {
@@ -48,13 +100,11 @@ extern "C" {
 [[gnu::visibility("default")]] unsigned la_version(unsigned /*loader_version*/) { return 1; }
 
 [[gnu::visibility("default")]] char* la_objsearch(const char* name, uintptr_t* /*cookie*/, unsigned stage) {
-  for (char* path = paths; stage == LA_SER_ORIG && *path != '\0';) {
-    const char* rest = after(file_name(path), file_name(name));
-    if (rest != nullptr && *rest == '\0') return path;
-    while (*path++ != '\0') {
-    }
+  char* replacement = stage == LA_SER_ORIG ? replacement_for(name) : nullptr;
+  if (replacement == nullptr && file_name(name) != name && after("libmpi", file_name(name)) != nullptr) {
+    replacement = replacement_behind_link(name);
   }
-  return const_cast<char*>(name);
+  return replacement != nullptr ? replacement : const_cast<char*>(name);
 }
 
 }  // extern "C"

@@ -4,6 +4,22 @@
 
 #include "tests/conformance/harness/harness.hpp"
 
+#ifdef OPEN_MPI
+// As much of Open MPI 4's C++ classes as every program built with its header has.
+// NOLINTBEGIN(readability-identifier-naming)
+namespace MPI {
+struct [[gnu::visibility("default")]] Datatype {
+  virtual ~Datatype() = default;
+  virtual int Get_size() const { return skua::test::ask(MPI_Type_size, handle); }
+  void Free();
+  MPI_Datatype handle = MPI_DATATYPE_NULL;
+};
+}  // namespace MPI
+// NOLINTEND(readability-identifier-naming)
+extern "C" MPI_User_function ompi_mpi_cxx_op_intercept;
+extern "C" void ompi_op_set_cxx_callback(MPI_Op op, void (*)(const void*, void*, int, const MPI::Datatype&));
+#endif
+
 namespace skua::test {
 namespace {
 
@@ -197,6 +213,20 @@ TEST(OpenMpi, ItsSplitTypesLeaveOutNoRank) {
     expect_usable(part);
     EXPECT_TRUE(type < OMPI_COMM_TYPE_BOARD || ask(MPI_Comm_size, part) == world_size());
   }
+}
+
+TEST(OpenMpi, WhatItsCxxHeaderImports) {
+  const Op op(ask(MPI_Op_create, ompi_mpi_cxx_op_intercept, 1));
+  ompi_op_set_cxx_callback(op, [](const void*, void* result, int count, const MPI::Datatype& type) {
+    *static_cast<int*>(result) = count * type.Get_size();
+  });
+  MPI::Datatype pair;
+  pair.handle = ask(MPI_Type_contiguous, 2, MPI_INT);
+  int values[4] = {};
+  MPI_Reduce_local(&values[2], values, 1, pair.handle, op);
+  EXPECT_EQ(values[0], 8);
+  pair.Free();
+  EXPECT_EQ(pair.handle, MPI_DATATYPE_NULL);
 }
 
 TEST(OpenMpi, TheBindingAsText) {
