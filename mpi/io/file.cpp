@@ -60,7 +60,7 @@ File::Nodes::Nodes(const Group& group) : ranks_in_turn(group.size()) {
   for (const ProcessId id : group.members()) place_in_node.push_back(ranks_by_node[transport::node_of(id)]++);
   count = static_cast<int>(ranks_by_node.size());
   std::iota(ranks_in_turn.begin(), ranks_in_turn.end(), 0);
-  std::ranges::stable_sort(ranks_in_turn, {}, [&](int rank) { return place_in_node[rank]; });
+  std::ranges::sort(ranks_in_turn, {}, [&](int rank) { return std::pair(place_in_node[rank], rank); });
 }
 
 File::File(Communicator& parent, std::string_view name, int mode, const Info& hints)

@@ -12,7 +12,7 @@ namespace skua::rma {
 // Where one origin at a time leaves records for a process that happens to be waiting in MPI. That process is
 // several times quicker at its own memory than the kernel is, and works on one slot while the origin fills
 // the next. It is shared memory, one for all windows.
-class alignas(cache_line) Inbox {
+class Inbox {
  public:
   // Counts the offers, which take the slots in turn.
   using Ticket = std::uint32_t;
