@@ -25,6 +25,7 @@ add_subdirectory(mpi/topo)
 add_subdirectory(mpi/tool)
 add_subdirectory(mpi/dynamic)
 add_subdirectory(mpi/bindings)
+add_subdirectory(shmem)
 
 add_subdirectory(pmix/launcher)
 add_subdirectory(wrappers)

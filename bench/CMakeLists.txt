@@ -7,3 +7,5 @@ skua_add_command(skua-bench
           job.cpp floor.cpp point_to_point.cpp collectives.cpp communicators.cpp
           files.cpp neighbourhood.cpp one_sided.cpp partitioned.cpp threads.cpp
   USES mpi_abi Threads::Threads ${CMAKE_DL_LIBS})
+
+skua_add_command(skua-bench-openshmem SOURCES openshmem.c USES oshmem)

@@ -19,6 +19,7 @@ add_subdirectory(commands)
 add_subdirectory(cluster)
 add_subdirectory(fortran)
 add_subdirectory(programs)
+add_subdirectory(shmem)
 add_subdirectory(scripts)
 
 # What scripts/gpu-check needs beside the suites. Make would build a list of targets one after the other.

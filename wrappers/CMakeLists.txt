@@ -11,6 +11,9 @@ endfunction()
 skua_add_wrapper(mpicc CC cc)
 skua_add_wrapper(mpicxx CXX c++)
 skua_ship_link(bin/mpic++ mpicxx)
+skua_add_wrapper(oshcc CC cc LIBRARIES oshmem)
+skua_add_wrapper(oshcxx CXX c++ LIBRARIES oshmem)
+skua_ship_link(bin/oshc++ oshcxx)
 
 skua_add_command(skua-info SOURCES skua_info.cpp compatibility.cpp gpu_report.cpp USES skua_launcher skua_wrappers)
 

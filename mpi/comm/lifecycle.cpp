@@ -112,4 +112,11 @@ void end_session(Session& session) {
   leave_runtime();
 }
 
+void begin_use(bool multithreaded) {
+  const std::lock_guard lock(mutex);
+  join_runtime(multithreaded);
+}
+
+void end_use() { leave_runtime(); }
+
 }  // namespace skua::comm

@@ -21,4 +21,8 @@ Ref<Session> begin_session(const Info& hints, Errhandler& errhandler);
 // The caller still releases its reference.
 void end_session(Session& session);
 
+// For another interface on the same runtime, such as OpenSHMEM.
+void begin_use(bool multithreaded);
+void end_use();
+
 }  // namespace skua::comm

@@ -38,7 +38,9 @@ class Coverage(unittest.TestCase):
                 expected = {prefix + function.name for function in functions(abi) for prefix in ("", "P")}
                 expected.update((BINDINGS / "abi" / abi / "exports.txt").read_text().split())
                 expected.update(objects(read_constants(BINDINGS / "api/constants.table", abi)))
-                self.assertEqual(symbols("--defined-only", BUILD / library), expected)
+                exported = symbols("--defined-only", BUILD / library)
+                for_liboshmem = {name for name in exported if name.startswith("_ZN4skua5shmem")}
+                self.assertEqual(exported - for_liboshmem, expected)
 
     def test_each_function_is_used_by_a_test(self) -> None:
         programs = [path for abi in LIBRARIES for path in (BUILD / "tests/conformance").glob(f"*_{abi}")]

@@ -29,6 +29,7 @@ def export_list(abi: str, sections: list[constants.Section], chapters: dict[Path
     names += constants.objects(sections)
     names += (BINDINGS / "abi" / abi / "exports.txt").read_text().split()
     names.append("skua_fortran_*")
+    names.append("_ZN4skua5shmem*")  # what liboshmem calls: shmem/engine.hpp
     return "{\n  global:\n" + "".join(f"    {name};\n" for name in names) + "  local: *;\n};\n"
 
 
