@@ -83,6 +83,8 @@ class Messages {
     transfers_.send(buffer, call_.peer(destination), is_all);
   }
   void receive(const Buffer& buffer, int source) { transfers_.receive(buffer, call_.peer(source)); }
+  // For the operands of a reduction, whose missing bytes would give a wrong result.
+  void expect_whole_messages() { transfers_.expect_whole_messages(); }
   auto done() { return transfers_.done(); }
 
  private:

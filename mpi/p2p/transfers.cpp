@@ -20,6 +20,13 @@ bool Transfers::reap() {
   while (pending_ != nullptr && pending_->is_complete()) {
     Transfer& transfer = *std::exchange(pending_, pending_->next_in_batch);
     if (const Error* error = transfer.error()) schedule_.defer(*error);
+    // Only a receive has a source.
+    if (expects_whole_messages_ && transfer.status.source >= 0 &&
+        transfer.status.bytes < transfer.buffer.bytes()) {
+      schedule_.defer(Error(ErrorClass::truncate,
+                            concat("rank ", transfer.status.source, " has sent ", transfer.status.bytes,
+                                   " bytes, but this rank expects ", transfer.buffer.bytes())));
+    }
     transfer.abandon();
   }
   return pending_ == nullptr;

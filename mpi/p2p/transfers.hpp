@@ -21,6 +21,9 @@ class Transfers {
   void send(const Buffer& buffer, int destination, bool is_all = false);
   void receive(const Buffer& buffer, int source);
 
+  // Makes a message that is shorter than its receive an error too.
+  void expect_whole_messages() { expects_whole_messages_ = true; }
+
   auto done() {
     return schedule_.until([this] { return pending_ == nullptr || (pending_->is_complete() && reap()); });
   }
@@ -33,6 +36,7 @@ class Transfers {
   Schedule& schedule_;
   Port& port_;
   int tag_;
+  bool expects_whole_messages_ = false;
   Transfer* pending_ = nullptr;
 };
 

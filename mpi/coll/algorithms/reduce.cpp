@@ -81,6 +81,7 @@ Task leave_to_mate(const Call& call, int mate, Buffer operand, const Buffer* res
 
 Task combine_with_mate(const Call& call, int mate, const Reduction& reduction, std::byte* incoming) {
   Messages messages(call);
+  messages.expect_whole_messages();
   messages.receive(Buffer::of_bytes(incoming, reduction.bytes), mate);
   co_await messages.done();
   combine_with(reduction.reducer, reduction.in, incoming, call.rank < mate, reduction.out, reduction.bytes);
@@ -98,6 +99,7 @@ int mirrored(int leaf, int leaves) {
 // A subtree's result is held by the root if that is in it, and otherwise by its first rank.
 Task binomial_reduce(const Call& call, const Reduction& reduction, int root) {
   Messages messages(call);
+  messages.expect_whole_messages();
   const ReductionOrder order(call.size);
   const int leaf = order.leaf_of(call.rank);
   const auto holder = [root](int first, int end) { return first <= root && root < end ? root : first; };

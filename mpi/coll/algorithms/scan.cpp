@@ -7,6 +7,7 @@ namespace skua::coll::algorithms {
 // After the round with distance d, `window` covers the 2d ranks up to and including this one.
 Task doubling_scan(const Call& call, const Reduction& reduction, bool inclusive) {
   Messages messages(call);
+  messages.expect_whole_messages();
   const std::size_t bytes = reduction.bytes;
   const Scratch incoming(bytes);
   const Scratch own_window(inclusive ? 0 : bytes);

@@ -9,6 +9,29 @@ namespace {
 
 std::size_t whole_units(std::size_t bytes, std::size_t unit) { return std::max(bytes / unit * unit, unit); }
 
+// Published with the operands, in a line that is read anyway, so that ranks that disagree fail at no cost.
+std::uint64_t note_for(const Reduction& reduction) {
+  return reduction.bytes * operator_count + static_cast<std::uint64_t>(reduction.reducer.op().kind());
+}
+
+[[noreturn, gnu::cold]] void fail_mismatch(int rank, std::uint64_t note, const Reduction& reduction) {
+  const std::size_t bytes = note / operator_count;
+  fail(ErrorClass::truncate, "this rank reduces ", reduction.bytes, " bytes with ",
+       reduction.reducer.op().name(), ", but rank ", rank, " has ",
+       bytes == reduction.bytes ? "another operation" : "another size or collective",
+       "; mpirun --check tells more");
+}
+
+// Going on would hang as often as not, because the ranks plan different steps.
+void check_notes(const Call& call, Board& board, const Board::Step& step, const Reduction& reduction) {
+  for (int rank = 0; rank < call.size; ++rank) {
+    if (rank == call.rank || board.note(rank, step.number) == note_for(reduction)) continue;
+    const std::uint64_t note = board.note(rank, step.number);
+    board.retire(step);
+    fail_mismatch(call.peer(rank), note, reduction);
+  }
+}
+
 // Every rank publishes its whole vector, and those that want the result each compute it.
 Task reduce_whole(const Call& call, Board& board, const Reduction& reduction, int root) {
   const std::size_t total = reduction.bytes;
@@ -24,13 +47,14 @@ Task reduce_whole(const Call& call, Board& board, const Reduction& reduction, in
       if (call.rank != root) {
         co_await call.until([&] { return board.can_write(next); });
         copy_to_shared(board.outbox(next), reduction.in + ahead, bytes);
-        board.publish(next);
+        board.publish(next, note_for(reduction));
       }
     }
     if (ahead != 0) {
       if (root == every_rank || root == call.rank) {
         const std::size_t offset = ahead - chunk;
         co_await call.until([&] { return board.others_have_published(current); });
+        check_notes(call, board, current, reduction);
         combine_in_order(reduction.reducer,
                          {board.inbox(0, current), board.distance(current), call.rank, reduction.in + offset},
                          call.size, reduction.out + offset, std::min(chunk, total - offset));
@@ -87,7 +111,7 @@ Task reduce_slices(const Call& call, Board& board, const Reduction& reduction, B
         copy_to_shared(board.outbox(next_operands) + rank * slices.piece(),
                        reduction.in + slices.offset(rank, round), slices.bytes(rank, round));
       }
-      board.publish(next_operands);
+      board.publish(next_operands, note_for(reduction));
     }
 
     Board::Step next_results;
@@ -98,6 +122,7 @@ Task reduce_slices(const Call& call, Board& board, const Reduction& reduction, B
                        : collects      ? reduction.out + offset
                                        : own_piece.data();
       co_await call.until([&] { return board.others_have_published(operands); });
+      check_notes(call, board, operands, reduction);
       const std::byte* first = board.inbox(0, operands) + call.rank * slices.piece();
       combine_in_order(reduction.reducer, {first, board.distance(operands), call.rank, reduction.in + offset},
                        call.size, out, bytes);
