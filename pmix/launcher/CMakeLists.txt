@@ -9,6 +9,7 @@ skua_add_command(mpirun SOURCES main.cpp USES skua_launcher)
 skua_ship_link(bin/mpiexec mpirun)
 skua_ship_link(bin/oshrun mpirun)
 skua_ship_file(leaks.supp share/skua)
+skua_ship_file(valgrind.supp share/skua)
 
 # It links to nothing, so it can have no sanitizer, stack protector or call that the compiler makes up.
 add_library(redirect MODULE redirect_audit.cpp)

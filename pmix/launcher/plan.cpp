@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <filesystem>
 
@@ -36,12 +38,17 @@ const std::string& own_or(const std::string& own, const std::string& fallback) {
   return own.empty() ? fallback : own;
 }
 
-// PMIx's leaks would fail every program that is built with AddressSanitizer. The user's options come last
-// and so win.
+// PMIx's leaks would fail every program that is built with AddressSanitizer or run under Valgrind. The
+// user's options come last and so win.
 void excuse_pmix_leaks(Environment& environment) {
   std::string& options = environment["LSAN_OPTIONS"];
   options =
       concat("print_suppressions=0:suppressions=\"", install_prefix(), "/share/skua/leaks.supp\":", options);
+  // Valgrind stops at a file that it cannot open, and takes any blank for the end of an option.
+  const std::string suppressions = concat(install_prefix(), "/share/skua/valgrind.supp");
+  if (suppressions.find_first_of(" \t") != std::string::npos || access(suppressions.c_str(), R_OK) != 0)
+    return;
+  environment["VALGRIND_OPTS"].insert(0, concat("--suppressions=", suppressions, ' '));
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstring>
 
+#include "mpi/base/memcheck.hpp"
 #include "transport/shm/copy_method.hpp"
 #include "transport/shm/huge_pages.hpp"
 
@@ -19,7 +20,8 @@ std::size_t bulk_ring_bytes() {
 
 Heap::Block allocate_channel(const Process& receiver) {
   const std::size_t bulk_bytes = bulk_ring_bytes();
-  const bool has_shuttles = this_process().name() < receiver.name() && !node_load().is_oversubscribed();
+  const bool has_shuttles =
+      this_process().name() < receiver.name() && !node_load().is_oversubscribed() && !memcheck::is_running;
   const std::size_t shuttle_bytes = has_shuttles ? bulk_bytes : 0;
   const Heap::Block block = heap().allocate(sizeof(Channel) + bulk_bytes + shuttle_bytes);
   auto& channel = *reinterpret_cast<Channel*>(block.data);
@@ -49,7 +51,8 @@ ShmEndpoint::ShmEndpoint(Neighbour& receiver, Mailbox& mailbox, int lane, const 
                          std::shared_ptr<Shuttles> shuttles)
     : channel_(*reinterpret_cast<Channel*>(block.data)),
       bulk_(channel_),
-      shuttles_(std::move(shuttles)),
+      // Memcheck would take the padding of what was sent in a shuttle for part of what comes back in it.
+      shuttles_(memcheck::is_running ? std::make_shared<Shuttles>() : std::move(shuttles)),
       mailbox_(mailbox),
       own_doorbell_(this_process().neighbour().mailbox().doorbell(lane)),
       doorbell_(mailbox.doorbell(lane)),
@@ -126,7 +129,8 @@ bool ShmEndpoint::is_keeping_up() const {
 // With a core each, the receiver is most likely waiting for this very copy.
 std::optional<JointCopy::Invitation> ShmEndpoint::invite(Direction direction, std::uint64_t address_there,
                                                          std::span<std::byte> local, bool is_mapped_here) {
-  if (is_self() || node_load().is_oversubscribed() || !is_keeping_up()) return std::nullopt;
+  if (is_self() || node_load().is_oversubscribed() || memcheck::is_running || !is_keeping_up())
+    return std::nullopt;
   std::byte* payload = reserve(sizeof(JointCopy::Invitation));
   if (payload == nullptr) return std::nullopt;
   const RemoteMemory own = expose(local.data(), local.size(), false);

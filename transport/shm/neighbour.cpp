@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "mpi/base/error.hpp"
+#include "mpi/base/memcheck.hpp"
 #include "mpi/base/parameters.hpp"
 #include "transport/shm/heap.hpp"
 
@@ -16,15 +17,18 @@ namespace {
 
 std::uint64_t own_token = 0;
 
+// Memcheck does not see what another process writes to this one, and takes it for undefined.
+bool uses_cross_memory() { return *parameters().shm_cross_memory && !memcheck::is_running; }
+
 }  // namespace
 
 Contact Contact::create(int lanes) {
   if (getrandom(&own_token, sizeof own_token, 0) != sizeof own_token)
     fail_system("cannot get a random number");
   // Yama allows cross-memory attach only from ancestors. This widens that to the same user, as without Yama.
-  if (*parameters().shm_cross_memory) prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY, 0, 0, 0);
+  if (uses_cross_memory()) prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY, 0, 0, 0);
   return {heap().allocate(Mailbox::bytes(lanes)).address, own_token,
-          reinterpret_cast<std::uintptr_t>(&own_token)};
+          memcheck::is_running ? 0 : reinterpret_cast<std::uintptr_t>(&own_token)};
 }
 
 Mailbox& Neighbour::mailbox() {
@@ -58,7 +62,7 @@ std::shared_ptr<std::byte> Neighbour::map(const RemoteMemory& memory) {
 bool Neighbour::allows_cross_memory() {
   if (cross_memory_ == Permission::unknown) {
     std::uint64_t token = 0;
-    const bool works = *parameters().shm_cross_memory &&
+    const bool works = uses_cross_memory() && contact_.token_address != 0 &&
                        cross_memory_copy(Direction::read, contact_.token_address,
                                          reinterpret_cast<std::byte*>(&token), sizeof token);
     cross_memory_ = works && token == contact_.token ? Permission::granted : Permission::denied;

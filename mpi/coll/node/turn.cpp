@@ -1,5 +1,6 @@
 #include "mpi/coll/node/turn.hpp"
 
+#include "mpi/base/memcheck.hpp"
 #include "mpi/base/parameters.hpp"
 #include "mpi/coll/algorithms/algorithms.hpp"
 
@@ -56,7 +57,8 @@ Task Turn::set_up(const Call& call, BoardSlot& slot) {
   std::vector<ProcessId> processes(call.size);
   for (int rank = 0; rank < call.size; ++rank) processes[rank] = call.port.peers().process(call.peer(rank));
   std::unique_ptr<Board> board;
-  bool is_mapped = true;
+  // Ranks read where they have written, so Memcheck would take one's padding for part of another's data.
+  bool is_mapped = !memcheck::is_running;
   try {
     board =
         std::make_unique<Board>(call.rank == 0 ? std::move(memory) : Mapping(address), processes, call.rank);
