@@ -103,6 +103,13 @@ struct Parameters {
                                     "Share published names with this user's jobs on the node that have the "
                                     "same scope, not just within mpirun."};
 
+  // Checking
+  Parameter<bool> check{registry, "check", false,
+                        "Look for errors in the program's use of MPI, and end the job at the first."};
+  Parameter<std::string> check_skip{registry, "check_skip", "",
+                                    "What `check` leaves out: any of collectives, types, bytes, changes, "
+                                    "overlaps, requests, handles and undefined, with commas between."};
+
   // Launcher
   Parameter<bool> singleton{
       registry, "singleton", false,

@@ -4,7 +4,7 @@ set(cold_chapters attributes communicators datatypes dynamic environment errors 
   interoperability streams tool topologies)
 
 set(shared_sources
-  entry.cpp c/collectives.cpp c/completion.cpp c/environment.cpp c/files.cpp c/tool.cpp
+  entry.cpp observation.cpp c/collectives.cpp c/completion.cpp c/environment.cpp c/files.cpp c/tool.cpp
   fortran/bridge.cpp fortran/from_fortran.cpp
   kinds/buffers.cpp kinds/communicators.cpp kinds/objects.cpp kinds/operands.cpp kinds/values.cpp)
 

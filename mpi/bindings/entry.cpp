@@ -3,8 +3,8 @@
 #include <new>
 
 #include "mpi/bindings/kinds/values.hpp"
-#include "mpi/comm/lifecycle.hpp"
 #include "mpi/core/error_codes.hpp"
+#include "mpi/core/observer.hpp"
 #include "mpi/core/request.hpp"
 
 namespace skua::bindings {
@@ -16,6 +16,9 @@ ErrorOwner default_owner() {
 }
 
 int report(const char* function, const ErrorOwner& owner, ErrorClass error_class, const char* detail) {
+  if (UserCall* call = UserCall::current()) {
+    for (Observer* observer : observers()) observer->fail(*call, error_class);
+  }
   const int code = static_cast<int>(error_class);
   const std::string rank = runtime::has_started() ? concat("rank ", runtime::self(), ": ") : "";
   error_codes::remember(code, concat(rank, function, ": ", detail));
@@ -25,12 +28,6 @@ int report(const char* function, const ErrorOwner& owner, ErrorClass error_class
 }  // namespace
 
 OptionalMutex errhandler_mutex;
-
-void fail_inactive() {
-  if (comm::is_finalized()) fail(ErrorClass::other, "called after MPI_Finalize");
-  if (runtime::has_started()) fail(ErrorClass::other, "called after the last session was finalized");
-  fail(ErrorClass::other, "called before MPI_Init");
-}
 
 int call_errhandler(const ErrorOwner& owner, const char* function, int code, std::string_view detail) {
   return owner.handler->handle(owner.index,

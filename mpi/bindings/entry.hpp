@@ -3,14 +3,8 @@
 #include "mpi/core/errhandler.hpp"
 #include "mpi/core/runtime.hpp"
 
-// What every entry point begins and ends with.
+// The way from an exception to an error handler.
 namespace skua::bindings {
-
-[[noreturn, gnu::cold]] void fail_inactive();
-
-inline void require_initialized() {
-  if (!runtime::is_active()) fail_inactive();
-}
 
 // The object whose error handler hears of a failure. With no handler, the failure belongs to no object.
 struct ErrorOwner {

@@ -3,6 +3,7 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "mpi/check/check.hpp"
 #include "mpi/coll/collectives.hpp"
 #include "mpi/comm/seeds.hpp"
 #include "mpi/core/runtime.hpp"
@@ -82,6 +83,7 @@ void free(Communicator& comm) {
   comm.attributes.clear(comm.index());
   p2p::detach_buffer(comm.send_buffer);
   if (parent_intercomm == &comm) parent_intercomm = nullptr;
+  if (check::is_on) check::forget(comm);
   comm.release();
 }
 

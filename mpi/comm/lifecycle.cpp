@@ -5,7 +5,9 @@
 
 #include "accelerator/device.hpp"
 #include "mpi/base/hash.hpp"
+#include "mpi/check/check.hpp"
 #include "mpi/coll/collectives.hpp"
+#include "mpi/core/observer.hpp"
 #include "mpi/p2p/engine.hpp"
 #include "mpi/p2p/send_buffer.hpp"
 #include "mpi/stream/progress.hpp"
@@ -29,13 +31,16 @@ void join_runtime(bool multithreaded) {
   if (!runtime::has_started()) {
     runtime::start();
     p2p::Engine::create_all();
+    check::start();
     main_thread = std::this_thread::get_id();
   }
   transport::this_process().neighbour().mailbox().has_finalized = false;
   ++runtime::users;
+  calls_are_direct = observers().empty();
 }
 
 void leave_runtime() {
+  if (check::is_on) check::leave();
   const bool is_last = runtime::users == 1;
   if (is_last) {
     stream::end_progress();
@@ -44,6 +49,7 @@ void leave_runtime() {
   p2p::Engine::flush_all(is_last);
   const std::lock_guard lock(mutex);
   if (--runtime::users != 0) return;
+  calls_are_direct = false;
   accelerator::release_devices();
   transport::this_process().neighbour().mailbox().has_finalized = true;
   pmix::leave();
@@ -80,6 +86,7 @@ void finalize() {
   // Libraries clean up in these callbacks, and may still communicate there.
   self.attributes.clear(self.index());
   world.attributes.clear(world.index());
+  if (check::is_on) check::finalize(world);
   // The barrier keeps this rank's memory there for as long as others may read it.
   coll::barrier(coll::Form::blocking, world);
   p2p::detach_buffer(self.send_buffer);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <unordered_map>
 #include <vector>
@@ -14,6 +15,11 @@ class NetworkTransport;
 }  // namespace skua::transport::network
 
 namespace skua::p2p {
+
+struct ArrivedLabel {
+  transport::Header header;
+  Label label;
+};
 
 // One lane's dealings with one process.
 struct Peer {
@@ -51,6 +57,11 @@ struct Peer {
     std::size_t arrived = 0;
     std::size_t bytes = 0;
   } incoming;
+
+  // The label that has come ahead of its message, and the send whose label has gone ahead.
+  std::unique_ptr<ArrivedLabel> label;
+  const SendRequest* labelled = nullptr;
+  bool awaits_echo = false;
 };
 
 // Matching and the protocols of protocol.hpp, for one lane. Members need the lane's lock.
@@ -91,6 +102,13 @@ class Engine final : public Poller, private transport::Receiver {
   // Releases all that is kept for guests that have ended. Takes the locks itself.
   static void forget_departed();
   bool is_sending(ContextId context) const;
+
+  // inspection.cpp
+
+  // False if there is no room for now.
+  bool try_send_memo(Peer& peer, std::span<const std::byte> memo);
+  // Sets `awaits_echo` until the peer has read the memos that were sent before.
+  void ask_for_echo(Peer& peer);
 
   // sending.cpp
 
@@ -155,6 +173,11 @@ class Engine final : public Poller, private transport::Receiver {
   static bool fetch_loan(Peer& peer, const Offer& offer, ReceiveRequest& receive);
   static bool on_lent_piece(Peer& peer, const LentPiece& lent);
 
+  static bool put_label(SendRequest& send);
+  bool on_inspection_packet(Peer& peer, const transport::Packet& packet);
+  bool on_labelled(Peer& peer, transport::Packet packet);
+  void inspect_unexpected(const Message& message, const ReceiveRequest& receive);
+
   bool receive(ProcessId from, const transport::Packet& packet) override;
   void deliver(ReceiveRequest& receive, std::span<const std::byte> message);
   bool on_protocol_packet(Peer& peer, const transport::Packet& packet);
@@ -188,6 +211,9 @@ class Engine final : public Poller, private transport::Receiver {
   Tally unexpected_messages_{Statistic::unexpected_messages};
   Tally rendezvous_messages_{Statistic::rendezvous_messages};
   Tally rendezvous_bytes_{Statistic::rendezvous_bytes};
+
+  // The labels of unexpected messages, by context and sequence.
+  std::map<std::pair<ContextId, std::uint64_t>, Label> labels_;
 };
 
 }  // namespace skua::p2p

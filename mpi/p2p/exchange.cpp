@@ -30,6 +30,7 @@ Task exchange(Schedule& schedule, Port& port, const Exchange& what, Status& stat
       outgoing = Buffer::of_bytes(copy.data(), copy.size());
     }
     send.emplace(port, outgoing, what.destination, what.send_tag).is_awaited = schedule.is_blocking();
+    if (what.replaces) send->label_as(what.outgoing);
     port.engine().submit(*send);
   }
 

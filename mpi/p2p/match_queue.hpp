@@ -44,6 +44,7 @@ class MatchQueue {
   bool empty() const { return entries_.empty(); }
   const Gauge& size() const { return size_; }
   Entry* first() const { return entries_.first(); }
+  std::uint64_t next_sequence() const { return next_sequence_; }
 
   void push(Entry& entry) {
     entry.sequence = next_sequence_++;

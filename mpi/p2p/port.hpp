@@ -33,6 +33,9 @@ class Port : public Extension {
     return Engine::try_send(peer(destination), header(tag), buffer);
   }
 
+  // Set by the inspector, for the ports whose messages it labels and compares with their receives.
+  bool is_inspected = false;
+
  private:
   static Port& open_user_port(Communicator& comm);
 
@@ -48,7 +51,10 @@ inline SendRequest::SendRequest(Port& port, const Buffer& buffer, int destinatio
     : Transfer(port.lane(), port, buffer),
       peer(port.peer(destination)),
       header(port.header(tag)),
-      synchronous(synchronous) {}
+      synchronous(synchronous) {
+  if (port.is_inspected) [[unlikely]]
+    label_as(buffer);
+}
 
 inline ReceiveRequest::ReceiveRequest(Port& port, const Buffer& buffer, int source, int tag)
     : Transfer(port.lane(), port, buffer) {

@@ -19,9 +19,10 @@ namespace skua::p2p {
 
 enum class Kind : transport::PacketKind {
   // These are matched by their header.
-  eager,       // the whole message
-  eager_head,  // the message's size
-  offer,       // an Offer, followed by the data if that is small
+  eager,           // the whole message
+  eager_head,      // the message's size
+  offer,           // an Offer, followed by the data if that is small
+  labelled_eager,  // as eager, after a label
 
   stream_head,  // a Control
   fragment,     // the next bytes of the message that the last head began
@@ -35,6 +36,12 @@ enum class Kind : transport::PacketKind {
   cancelled,
   pause_eager,  // the receiver has no room for more unexpected messages
   resume_eager,
+
+  // See inspector.hpp.
+  label,  // for the next message
+  memo,
+  ask_for_echo,
+  echo,
 };
 
 // The most data that follows an Offer.

@@ -49,6 +49,9 @@ bool Engine::receive(ProcessId from, const transport::Packet& packet) {
 [[gnu::noinline]] bool Engine::on_protocol_packet(Peer& peer, const transport::Packet& packet) {
   const auto kind = static_cast<Kind>(packet.kind);
   if (kind == Kind::fragment) return on_fragment(peer, packet.payload);
+  if (kind == Kind::labelled_eager || (kind < Kind::labelled_eager && peer.label))
+    return on_labelled(peer, packet);
+  if (kind >= Kind::label) return on_inspection_packet(peer, packet);
   if (kind == Kind::eager_head) return on_eager_head(peer, packet);
   if (kind == Kind::offer) return on_offer(peer, packet);
   if (kind == Kind::lent_piece) return on_lent_piece(peer, decode<LentPiece>(packet.payload));
@@ -142,6 +145,7 @@ void Engine::on_cancel(Peer& peer, const Control& control) {
     if (message->is_offer && message->from == peer.id &&
         decode<Offer>(message->payload()).send == control.send) {
       unexpected.erase(*message);
+      labels_.erase({control.value, message->sequence});
       discard(*message);
       return send_control(peer, Kind::cancelled, control);
     }
@@ -150,6 +154,8 @@ void Engine::on_cancel(Peer& peer, const Control& control) {
 
 void Engine::hand_over(Message& message, ReceiveRequest& receive) {
   notify(Event::unexpected_received, receive.port.context(), message.selector.source, message.selector.tag);
+  if (!labels_.empty()) [[unlikely]]
+    inspect_unexpected(message, receive);
   Peer& sender = peer(message.from);
   if (message.is_offer) {
     take_offer(sender, message.selector, message.payload(), receive);

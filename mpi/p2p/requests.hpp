@@ -1,6 +1,7 @@
 #pragma once
 
 #include "mpi/core/request.hpp"
+#include "mpi/p2p/inspector.hpp"
 #include "mpi/p2p/match_queue.hpp"
 #include "mpi/p2p/protocol.hpp"
 
@@ -52,6 +53,9 @@ class SendRequest : public Transfer, public Linked<SendRequest> {
   void note_awaited();
   void withdraw() override;
 
+  // Says what the program has sent, which the buffer may be only a packed copy of.
+  void label_as(const Buffer& message);
+
   // Packs part of the data. A failure is recorded, because the receiver must still get its packets.
   void read(std::size_t offset, std::span<std::byte> out) {
     if (fetched) [[unlikely]]
@@ -80,6 +84,8 @@ class SendRequest : public Transfer, public Linked<SendRequest> {
   std::span<std::byte> staged;
   // A copy of device data that a DeviceBatch has made.
   std::shared_ptr<std::byte> fetched;
+  // Null unless the port is inspected.
+  std::unique_ptr<Label> label;
 };
 
 class ReceiveRequest final : public Transfer, public Queued<ReceiveRequest> {

@@ -157,6 +157,7 @@ void send_buffered(const Buffer& buffer, int destination, int tag, Communicator&
   pack(buffer, 0, copy.span());
   auto& send =
       Request::create<BufferedSend>(comm.lane(), port, std::move(copy), destination, tag, std::move(account));
+  send.label_as(buffer);
   port.engine().submit(send);
   send.publish(&comm).abandon();
 }

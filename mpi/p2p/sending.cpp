@@ -76,7 +76,8 @@ transport::Endpoint& Engine::connect(Peer& peer) {
   peer.packet_limit = std::min(peer.eager_limit, peer.endpoint->payload_limit());
   if (is_near) {
     peer.packet_limit = std::min(peer.packet_limit, single_packet_limit);
-    peer.short_cut_bound = peer.packet_limit + 1;
+    // The short cut has no place for a label.
+    if (inspector == nullptr) peer.short_cut_bound = peer.packet_limit + 1;
   }
   return *peer.endpoint;
 }
@@ -109,6 +110,7 @@ void Engine::submit_to_batch(SendRequest& send) {
 void Engine::withdraw(SendRequest& send) {
   if (send.stage == Stage::announce) {
     send.peer.backlog.erase(send);
+    if (send.peer.labelled == &send) send.peer.labelled = nullptr;
     send.status.cancelled = true;
     send.complete();
   } else if (send.stage == Stage::await_reply) {
@@ -159,7 +161,10 @@ bool Engine::send_waiting(Peer& peer) {
 
 // Sends what there is room for. True if the send has nothing more to send for now.
 bool Engine::advance(SendRequest& send) {
-  if (send.stage == Stage::announce && !announce(send)) return false;
+  if (send.stage == Stage::announce) {
+    if ((send.label && !put_label(send)) || !announce(send)) return false;
+    send.peer.labelled = nullptr;
+  }
   if (send.stage == Stage::await_reply) return true;
   if (send.stage == Stage::lend_pieces) return lend_pieces(send);
   if (send.stage == Stage::begin_stream) {
@@ -185,7 +190,8 @@ bool Engine::announce(SendRequest& send) {
     send.stage = Stage::await_reply;
     return true;
   }
-  const bool announced = bytes <= peer.packet_limit ? put_data(send, Kind::eager, bytes)
+  const Kind whole = send.label ? Kind::labelled_eager : Kind::eager;
+  const bool announced = bytes <= peer.packet_limit ? put_data(send, whole, bytes)
                                                     : put(peer, Kind::eager_head, send.header, bytes);
   if (!announced) return false;
   ++peer.eager_messages;

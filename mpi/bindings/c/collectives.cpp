@@ -49,38 +49,43 @@ struct Rooted {
 Request* gather(coll::Form form, const Operand& send, const BlocksOperand& receive, int root,
                 Communicator& comm) {
   const Rooted buffers(send, receive, root, comm);
+  if (check::is_on) check::gather(buffers.own, buffers.all, root, comm);
   return coll::gather(form, buffers.own, buffers.all, root, comm);
 }
 
 Request* scatter(coll::Form form, const BlocksOperand& send, const Operand& receive, int root,
                  Communicator& comm) {
   const Rooted buffers(receive, send, root, comm);
+  if (check::is_on) check::scatter(buffers.all, buffers.own, root, comm);
   return coll::scatter(form, buffers.all, buffers.own, root, comm);
 }
 
 Request* allgather(coll::Form form, const Operand& send, const BlocksOperand& receive, Communicator& comm) {
   const coll::Blocks blocks = receive.blocks(comm.remote_size());
-  return coll::allgather(form, own_buffer(send, blocks, comm), blocks, comm);
+  const coll::OptionalBuffer own = own_buffer(send, blocks, comm);
+  if (check::is_on) check::allgather(own, blocks, comm);
+  return coll::allgather(form, own, blocks, comm);
 }
 
 Request* alltoall(coll::Form form, const BlocksOperand& send, const BlocksOperand& receive,
                   Communicator& comm) {
   const coll::Blocks incoming = receive.blocks(comm.remote_size());
-  if (send.is_in_place() && !comm.is_inter()) return coll::alltoall(form, std::nullopt, incoming, comm);
-  const coll::OptionalBlocks outgoing = send.blocks(comm.remote_size());
-  const bool in_place = are_same_blocks(*outgoing, incoming, comm);
-  return coll::alltoall(form, in_place ? std::nullopt : outgoing, incoming, comm);
+  coll::OptionalBlocks outgoing;
+  if (!send.is_in_place() || comm.is_inter()) outgoing = send.blocks(comm.remote_size());
+  if (outgoing && are_same_blocks(*outgoing, incoming, comm)) outgoing.reset();
+  if (check::is_on) check::alltoall(outgoing, incoming, comm);
+  return coll::alltoall(form, outgoing, incoming, comm);
 }
 
 Request* reduce(coll::Form form, const Operand& send, const Operand& receive, Argument<MPI_Op> op, int root,
                 Communicator& comm) {
-  // This rank only has to count the collective. Any operation that suits Buffer{} will do.
-  if (root == proc_null) return coll::reduce(form, Buffer{}, {}, Op::predefined(Operator::bor), root, comm);
-  const Op& operation = kind::Reduction::read(op);
-  if (!is_root(root, comm)) return coll::reduce(form, send.buffer(), {}, operation, root, comm);
-  const Buffer output = receive.buffer();
-  return coll::reduce(form, comm.is_inter() ? Buffer{} : input_for(send, output, comm), output, operation,
-                      root, comm);
+  // With MPI_PROC_NULL this rank only has to count the collective. Any operation that suits Buffer{} will do.
+  const Op& operation = root == proc_null ? Op::predefined(Operator::bor) : kind::Reduction::read(op);
+  const Buffer output = is_root(root, comm) ? receive.buffer() : Buffer{};
+  coll::OptionalBuffer input = Buffer{};
+  if (root >= 0) input = is_root(root, comm) ? input_for(send, output, comm) : send.buffer();
+  if (check::is_on) check::reduce(input, output, root == proc_null ? nullptr : &operation, root, comm);
+  return coll::reduce(form, input, output, operation, root, comm);
 }
 
 Request* exscan(coll::Form form, const Operand& send, const Operand& receive, const Op& op,
@@ -90,6 +95,7 @@ Request* exscan(coll::Form form, const Operand& send, const Operand& receive, co
   const Buffer input = send.buffer();
   // The other ranks refuse this, and rank 0 must not wait for them.
   if (receive.address.value == send.address.value) check_aliasing(input, input);
+  if (check::is_on) check::reduce(input, {}, &op, undefined, comm);
   return coll::exscan(form, input, Buffer{nullptr, input.count, input.type}, op, comm);
 }
 
@@ -102,18 +108,16 @@ Request* reduce_scatter(coll::Form form, const void* send, const BlocksOperand& 
     if (__builtin_add_overflow(total, counts[rank], &total))
       fail(ErrorClass::count, "the counts exceed 2^63");
   }
-  const auto check = [&](Argument<const void*> address, Count count) {
+  const auto buffer_of = [&](Argument<const void*> address, Count count) {
     return kind::Data::check(address, {count, "the sum of the counts"}, receive.common.type);
   };
   const Count own = counts[comm.rank()];
-  if (send == MPI_IN_PLACE && !comm.is_inter()) {
-    return coll::reduce_scatter(form, std::nullopt, check(receive.common.address, total).slice(0, own),
-                                counts, op, comm);
-  }
-  const Buffer input = check({send, "sendbuf"}, total);
-  const Buffer output = check(receive.common.address, own);
-  const bool in_place = check_aliasing(input, output) && !comm.is_inter();
-  return coll::reduce_scatter(form, in_place ? coll::OptionalBuffer() : input, output, counts, op, comm);
+  coll::OptionalBuffer input;
+  if (send != MPI_IN_PLACE || comm.is_inter()) input = buffer_of({send, "sendbuf"}, total);
+  const Buffer output = buffer_of(receive.common.address, input ? own : total).slice(0, own);
+  if (input && check_aliasing(*input, output) && !comm.is_inter()) input.reset();
+  if (check::is_on) check::reduce_scatter(input, output, counts, op, comm);
+  return coll::reduce_scatter(form, input, output, counts, op, comm);
 }
 
 }  // namespace skua::bindings

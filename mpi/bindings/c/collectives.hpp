@@ -3,6 +3,7 @@
 #include "mpi/bindings/kinds/communicators.hpp"
 #include "mpi/bindings/kinds/operands.hpp"
 #include "mpi/bindings/kinds/requests.hpp"
+#include "mpi/check/collectives.hpp"
 #include "mpi/coll/collectives.hpp"
 
 // Each of these checks the arguments that have meaning on this rank, and starts the collective.
@@ -35,7 +36,9 @@ inline coll::OptionalBuffer input_for(const Operand& send, const Buffer& output,
 inline Request* reduce_everywhere(decltype(coll::allreduce) run, coll::Form form, const Operand& send,
                                   const Operand& receive, const Op& op, Communicator& comm) {
   const Buffer output = receive.buffer();
-  return run(form, input_for(send, output, comm), output, op, comm);
+  const coll::OptionalBuffer input = input_for(send, output, comm);
+  if (check::is_on) check::reduce(input, output, &op, undefined, comm);
+  return run(form, input, output, op, comm);
 }
 
 }  // namespace skua::bindings

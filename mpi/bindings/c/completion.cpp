@@ -114,7 +114,7 @@ void start_all(std::span<MPI_Request> handles) {
   for (MPI_Request handle : handles) {
     Request& request = kind::RequestHandle::read({handle, "an element of array_of_requests"});
     try {
-      request.start();
+      check::start_request(request);
     } catch (const Error& error) {
       throw_failure({error, request.communicator()});
     }

@@ -2,6 +2,7 @@
 
 #include "mpi/bindings/kinds/buffers.hpp"
 #include "mpi/bindings/kinds/requests.hpp"
+#include "mpi/check/check.hpp"
 #include "mpi/core/completion.hpp"
 #include "mpi/core/generalized_request.hpp"
 
@@ -27,6 +28,7 @@ inline std::unique_ptr<RequestFailure> end_request(Request* request, MPI_Request
     status.set_empty();
     return nullptr;
   }
+  if (check::is_on) check::request_complete(*request, ending == Ending::finish);
   if (ending == Ending::finish && !request->is_persistent()) handle = MPI_REQUEST_NULL;
   Outcome outcome = ending == Ending::finish ? request->finish() : request->inspect();
   status = outcome.status;

@@ -8,7 +8,8 @@ from .api import Function, Parameter
 CHAPTER = """// Generated from {chapter}.table.
 
 #include "mpi/bindings/{folder}/{chapter}.hpp"
-#include "mpi/bindings/entry.hpp"
+#include "mpi/bindings/observation.hpp"
+#include "mpi/check/collectives.hpp"
 
 using namespace skua;
 using namespace skua::bindings;
@@ -24,6 +25,19 @@ extern "C" {{
 
 # Compilers and debuggers place a body in its table. This marks where the generated file's own lines resume.
 BACK_FROM_TABLE = "#line"
+
+# By kind and direction, the member of Observation that takes a parameter.
+OBSERVED = {
+    ("comm", "in"): "comm",
+    ("intracomm", "in"): "comm",
+    ("intercomm", "in"): "comm",
+    ("send_buffer", "in"): "outgoing",
+    ("receive_buffer", "in"): "incoming",
+    ("destination", "in"): "destination",
+    ("source", "in"): "source",
+    ("message", "inout"): "message",
+    ("request", "out"): "request",
+}
 
 
 def argument(name: str) -> str:
@@ -78,31 +92,66 @@ def weak_alias(function: Function, prefix: str = "") -> str:
     return f'[[gnu::weak, gnu::alias("P{function.alias_of or function.name}")]] {function.prototype(prefix)};'
 
 
-def entry_point(function: Function) -> str:
+def observed_arguments(function: Function, owner: Parameter | None) -> list[str]:
+    """The calls that give an Observation what a UserCall holds."""
+    lines = []
+    for parameter in function.parameters:
+        member = OBSERVED.get((parameter.kind.name, parameter.direction))
+        if member and not parameter.length and (member != "comm" or parameter == owner):
+            names = (parameter.name, *parameter.parts)
+            lines.append(f"observation.{member}({', '.join(f'given_{name}' for name in names)});")
+    return lines
+
+
+def observable(function: Function, chapter: str, owner: Parameter | None, body: list[str]) -> list[str]:
+    """The body as a function of its own, and an entry point that runs it directly or under observation."""
+    head = function.prototype("@", "given_")
+    arguments = ", ".join(f"given_{p.name}" for p in function.parameters if function.c_type(p) != "-")
+    run = f"run_{function.name}({arguments})"
+    observe = f"observe_{function.name}({arguments})"
+    flatten = "[[gnu::flatten]] " if "fast" in function.traits and not function.large else ""
+    return [
+        f"static {head.replace('@', 'run_')} {{",
+        *body,
+        "}",
+        f"[[gnu::cold, gnu::noinline]] static {head.replace('@', 'observe_')} {{",
+        f'Observation observation("{function.name}", "{chapter}", __builtin_return_address(0));',
+        *observed_arguments(function, owner),
+        f"if (!observation.begin()) return observation.refuse({error_owner(owner) if owner else ''});",
+        f"return observation.end({run});",
+        "}",
+        f"{flatten}{head.replace('@', 'P')} {{",
+        f"if (!calls_are_direct.load(std::memory_order_relaxed)) return {observe};",
+        f"return {run};",
+        "}",
+    ]
+
+
+def entry_point(function: Function, chapter: str) -> str:
     if function.alias_of:
         return f"{weak_alias(function, 'P')}\n{weak_alias(function)}"
     given = [p for p in function.parameters if p.direction != "out" and not p.length]
     owner = next((parameter for parameter in given if parameter.kind.handles_errors), None)
     body = conversions(function, owner) + statements(function)
+    is_tool = "tool" in function.traits
     if not function.result:
-        is_tool = "tool" in function.traits
-        if "anytime" not in function.traits:
-            check = "const tool::Lock lock; tool::require_initialized();"
-            body.insert(0, check if is_tool else "require_initialized();")
+        if is_tool and "anytime" not in function.traits:
+            body.insert(0, "const tool::Lock lock; tool::require_initialized();")
         report = "tool_failure" if is_tool else "report_failure"
         blamed = f", {error_owner(owner)}" if owner else ""
         body = ["try {", *body, "return MPI_SUCCESS;", "} catch (...) {"]
         body += [f'return {report}("{function.name}"{blamed});', "}"]
-    flatten = "[[gnu::flatten]] " if "fast" in function.traits and not function.large else ""
-    head = f"{flatten}{function.prototype('P', 'given_')} {{"
-    return "\n".join([head, *body, "}", weak_alias(function)])
+    if function.result or is_tool or "anytime" in function.traits:
+        lines = [f"{function.prototype('P', 'given_')} {{", *body, "}"]
+    else:
+        lines = observable(function, chapter, owner, body)
+    return "\n".join([*lines, weak_alias(function)])
 
 
 def chapter_source(table: Path, output: Path, functions: list[Function]) -> str:
     folder = "c" if table.parent.name == "api" else f"abi/{table.parent.name}"
-    text = CHAPTER.format(
-        folder=folder, chapter=table.stem, entry_points="\n\n".join(map(entry_point, functions))
-    )
+    entry_points = "\n\n".join(entry_point(function, table.stem) for function in functions)
+    text = CHAPTER.format(folder=folder, chapter=table.stem, entry_points=entry_points)
     return "".join(
         f'#line {following} "{output}"\n' if line == BACK_FROM_TABLE else f"{line}\n"
         for following, line in enumerate(text.splitlines(), 2)

@@ -2,6 +2,8 @@
 
 #include <mutex>
 
+#include "mpi/check/check.hpp"
+
 namespace skua::bindings {
 namespace {
 
@@ -20,6 +22,7 @@ void fail_free(const HandleWords& words, bool is_predefined) {
 }
 
 void HeldHandles::add(HandleIndex index) {
+  if (check::is_on) check::handle_made(noun_, index);
   const std::lock_guard lock(held_mutex);
   if (counts_ == nullptr) counts_ = new std::vector<int>;
   if (index >= counts_->size()) counts_->resize(index + 1);
@@ -27,6 +30,7 @@ void HeldHandles::add(HandleIndex index) {
 }
 
 void HeldHandles::remove(HandleIndex index) {
+  if (check::is_on) check::handle_freed(noun_, index);
   const std::lock_guard lock(held_mutex);
   --(*counts_)[index];
 }

@@ -53,17 +53,20 @@ struct HandleWords {
 // handles, so without this count a second free would take one of the library's references.
 class HeldHandles {
  public:
+  constexpr explicit HeldHandles(const char* noun) : noun_(noun) {}
+
   void add(HandleIndex index);
   void remove(HandleIndex index);
   int count(HandleIndex index) const;
 
  private:
+  const char* noun_;
   // Never destroyed, for exit handlers.
   std::vector<int>* counts_ = nullptr;
 };
 
 template <class T>
-constinit inline HeldHandles held_handles;
+constinit inline HeldHandles held_handles{HandleTraits<T>::words.noun};
 
 namespace kind {
 

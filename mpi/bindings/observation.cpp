@@ -1,0 +1,76 @@
+#include "mpi/bindings/observation.hpp"
+
+#include <ranges>
+
+#include "mpi/bindings/kinds/buffers.hpp"
+#include "mpi/bindings/kinds/requests.hpp"
+#include "mpi/comm/lifecycle.hpp"
+
+namespace skua::bindings {
+namespace {
+
+std::optional<Buffer> valid_buffer(const void* address, Count count, MPI_Datatype type) try {
+  return kind::Data::check({address, ""}, {count, ""}, {type, ""});
+} catch (const Error&) {
+  return std::nullopt;
+}
+
+[[noreturn]] void fail_inactive() {
+  if (comm::is_finalized()) fail(ErrorClass::other, "called after MPI_Finalize");
+  if (runtime::has_started()) fail(ErrorClass::other, "called after the last session was finalized");
+  fail(ErrorClass::other, "called before MPI_Init");
+}
+
+}  // namespace
+
+Observation::Observation(const char* name, const char* chapter, const void* caller) noexcept
+    : call_{name, chapter, caller}, outer_(UserCall::current()) {}
+
+Observation::~Observation() { UserCall::current() = outer_; }
+
+void Observation::comm(MPI_Comm handle) noexcept { call_.comm = find_object<Communicator>(handle); }
+
+void Observation::outgoing(const void* address, Count count, MPI_Datatype type) noexcept {
+  if (runtime::is_active()) call_.outgoing = valid_buffer(address, count, type);
+}
+
+void Observation::incoming(const void* address, Count count, MPI_Datatype type) noexcept {
+  if (runtime::is_active()) call_.incoming = valid_buffer(address, count, type);
+}
+
+void Observation::destination(int rank) noexcept { call_.destination = kind::Rank::read({rank}); }
+
+void Observation::source(int rank) noexcept { call_.source = kind::Rank::read({rank}); }
+
+void Observation::message(const MPI_Message* handle) noexcept {
+  const auto* matched = handle != nullptr ? find_object<p2p::MatchedMessage>(*handle) : nullptr;
+  if (matched == nullptr) return;
+  call_.comm = matched->communicator.get();
+  call_.source = matched->status.source;
+}
+
+void Observation::request(const MPI_Request* result) noexcept {
+  request_ = result;
+  call_.gives_request = true;
+}
+
+bool Observation::begin() noexcept {
+  if (!runtime::is_active()) return false;
+  UserCall::current() = &call_;
+  for (Observer* observer : observers()) observer->begin(call_);
+  return true;
+}
+
+int Observation::end(int code) noexcept {
+  if (code == MPI_SUCCESS && request_ != nullptr) call_.request = find_object<Request>(*request_);
+  for (Observer* observer : std::views::reverse(observers())) observer->end(call_);
+  return code;
+}
+
+int Observation::refuse() const { return refuse({}); }
+
+int Observation::refuse(const ErrorOwner& owner) const try { fail_inactive(); } catch (const Error&) {
+  return report_failure(call_.name, owner);
+}
+
+}  // namespace skua::bindings

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "abi.hpp"
+#include "mpi/bindings/entry.hpp"
+#include "mpi/core/observer.hpp"
+
+namespace skua::bindings {
+
+// Tells the observers of one call. An entry point goes this way unless `calls_are_direct`.
+class Observation {
+ public:
+  Observation(const char* name, const char* chapter, const void* caller) noexcept;
+  ~Observation();
+  Observation(const Observation&) = delete;
+  Observation& operator=(const Observation&) = delete;
+
+  // Arguments as the program passed them. The call itself refuses the bad ones.
+  void comm(MPI_Comm handle) noexcept;
+  void outgoing(const void* address, Count count, MPI_Datatype type) noexcept;
+  void incoming(const void* address, Count count, MPI_Datatype type) noexcept;
+  void destination(int rank) noexcept;
+  void source(int rank) noexcept;
+  void message(const MPI_Message* handle) noexcept;
+  void request(const MPI_Request* result) noexcept;
+
+  // False if MPI is not initialized, and then the call is for refuse().
+  bool begin() noexcept;
+  // These return the call's error code.
+  int end(int code) noexcept;
+  int refuse() const;
+  int refuse(const ErrorOwner& owner) const;
+
+ private:
+  UserCall call_;
+  UserCall* outer_;
+  const MPI_Request* request_ = nullptr;
+};
+
+}  // namespace skua::bindings

@@ -1,0 +1,208 @@
+// Follows the program's calls and requests, and hands each to the check that it concerns.
+
+#include "mpi/check/check.hpp"
+
+#include <chrono>
+#include <unordered_map>
+
+#include "mpi/base/parameters.hpp"
+#include "mpi/check/collectives.hpp"
+#include "mpi/check/courier.hpp"
+#include "mpi/check/leaks.hpp"
+#include "mpi/check/ledger.hpp"
+#include "mpi/check/messages.hpp"
+#include "mpi/check/operation.hpp"
+#include "mpi/core/observer.hpp"
+#include "mpi/core/runtime.hpp"
+#include "mpi/p2p/port.hpp"
+
+namespace skua::check {
+namespace {
+
+// The operations behind the requests that the program holds.
+class Requests {
+ public:
+  void add(const Request& request, std::unique_ptr<Operation> operation) {
+    const Guard guard(mutex_);
+    operations_[request.index()].swap(operation);
+  }
+
+  Operation* find(const Request& request) {
+    const Guard guard(mutex_);
+    const auto found = operations_.find(request.index());
+    return found != operations_.end() ? found->second.get() : nullptr;
+  }
+
+  // The operation is destroyed once the lock is free.
+  auto take(const Request& request) {
+    const Guard guard(mutex_);
+    return operations_.extract(request.index());
+  }
+
+  auto take_all() {
+    const Guard guard(mutex_);
+    return std::exchange(operations_, {});
+  }
+
+ private:
+  OptionalMutex mutex_;
+  std::unordered_map<HandleIndex, std::unique_ptr<Operation>> operations_;
+};
+
+Requests& requests = *new Requests;
+
+// Only these have buffers that stay as they are while they are pending. One-sided, partitioned and
+// stream-ordered operations have other ways to give theirs back.
+void begin_message(UserCall& call) {
+  if (Communicator* comm = call.comm; comm != nullptr && !comm->stream && is_checked(Topic::types)) {
+    const Guard guard(comm->lane().mutex);
+    p2p::Port::of(*comm).is_inspected = true;
+  }
+  if (!call.outgoing && !call.incoming) return;
+  Operation& operation = CheckedCall::operation_of(call);
+  if (call.outgoing && call.destination != proc_null) operation.reads(*call.outgoing);
+  if (call.incoming && call.source != proc_null) operation.writes(*call.incoming);
+  if (!call.gives_request) operation.claim();
+}
+
+void end_nonblocking(UserCall& call) {
+  // Streams end their own requests.
+  if (call.request == nullptr || call.request->index() < HandleTable::first_dynamic ||
+      call.chapter == "streams")
+    return;
+  Operation& operation = CheckedCall::operation_of(call);
+  if (!call.request->is_persistent()) operation.watch();
+  requests.add(*call.request, std::move(CheckedCall::of(call).operation));
+}
+
+// Reads the statements that have come.
+void poll_lanes() {
+  for (int index = 0; index < Lane::count(); ++index) {
+    const Guard guard(Lane::at(index).mutex);
+    Lane::at(index).test([] { return false; });
+  }
+}
+
+class Checker final : public Observer, public p2p::Inspector {
+  void begin(UserCall& call) noexcept override {
+    if (call.chapter == "point_to_point") begin_message(call);
+    if (memcheck::is_running && (threads_enabled || Operation::hides_buffers()))
+      CheckedCall::of(call).muted.emplace();
+  }
+
+  // The cause is then a mismatch, which this rank or another is about to report with both its sides.
+  void fail(UserCall& call, ErrorClass error_class) noexcept override {
+    if (!CheckedCall::of(call).has_collective || !is_checked(Topic::collectives)) return;
+    if (error_class != ErrorClass::truncate && error_class != ErrorClass::in_status) return;
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(2);
+    while (std::chrono::steady_clock::now() < deadline) poll_lanes();
+  }
+
+  void end(UserCall& call) noexcept override {
+    if (!call.checks && !call.gives_request) return;
+    CheckedCall& checked = CheckedCall::of(call);
+    // A mismatch should be reported before the program acts on a wrong result.
+    if (checked.has_collective && call.comm != nullptr && runtime::is_active()) {
+      const Guard guard(call.comm->lane().mutex);
+      call.comm->lane().progress();
+    }
+    checked.muted.reset();
+    if (call.gives_request) return end_nonblocking(call);
+    if (checked.operation) checked.operation->check_memory();
+  }
+
+  p2p::Label label(const Buffer& message) override { return make_label(message); }
+
+  void match(const p2p::Label& label, const p2p::Selector& message,
+             const p2p::ReceiveRequest& receive) override {
+    compare_label(label, message, receive);
+  }
+
+  void read_memo(Lane& lane, std::span<const std::byte> memo) override {
+    p2p::decode<MemoKind>(memo) == MemoKind::leak ? read_leak(memo) : read_statement(lane, memo);
+  }
+};
+
+bool is_last_user() { return runtime::users == 1; }
+
+// A request that is still active is an error. The rest is counted for print_leaks().
+void take_stock() {
+  const auto left = requests.take_all();
+  const Operation* pending = nullptr;
+  int pending_count = 0;
+  for (const auto& [index, operation] : left) {
+    if (Request::find(index) == nullptr) continue;
+    if (!operation->is_pending()) {
+      count_leak("request", operation->origin);
+    } else if (pending_count++ == 0 || operation->origin < pending->origin) {
+      pending = operation.get();
+    }
+  }
+  if (pending != nullptr && is_checked(Topic::requests)) {
+    report(Topic::requests,
+           pending_count == 1 ? "a request was never completed"
+                              : concat(pending_count, " requests were never completed"),
+           {{pending->origin, pending_count == 1 ? "made it" : "made one of them"},
+            {Origin::of(*UserCall::current()), "is reached with no wait or successful test"}});
+  }
+  count_held_handles();
+}
+
+}  // namespace
+
+void start() {
+  if (!*parameters().check) return;
+  skip_topics(*parameters().check_skip);
+  Courier::create_all();
+  create_ledgers();
+  static Checker& checker = *new Checker;
+  add_observer(checker);
+  p2p::inspector = &checker;
+  is_on = true;
+}
+
+void finalize(Communicator& world) {
+  if (is_last_user()) {
+    take_stock();
+    send_leaks(world);
+  }
+  collective(world);
+  Courier::deliver_all();
+}
+
+void leave() {
+  // Other interfaces than MPI, which make no UserCall, use the runtime too.
+  if (!is_last_user() || UserCall::current() == nullptr) return;
+  close_ledgers();
+  take_stock();
+  print_leaks();
+}
+
+void start_checked(Request& request) {
+  Operation* operation = requests.find(request);
+  if (operation == nullptr || request.is_active()) return request.start();
+  operation->claim();
+  try {
+    request.start();
+  } catch (const Error&) {
+    operation->release();
+    throw;
+  }
+  // Memcheck is to report what is wrong with the buffers.
+  std::optional<memcheck::Muted>& muted = CheckedCall::of(*UserCall::current()).muted;
+  muted.reset();
+  operation->watch();
+  if (memcheck::is_running) muted.emplace();
+}
+
+void request_complete(const Request& request, bool ends) {
+  Operation* operation = requests.find(request);
+  if (operation == nullptr) return;
+  CheckedCall::of(*UserCall::current()).has_collective |= operation->is_collective;
+  operation->conclude();
+  if (ends && !request.is_persistent()) requests.take(request);
+}
+
+void request_freed(const Request& request) { requests.take(request); }
+
+}  // namespace skua::check

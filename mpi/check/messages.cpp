@@ -1,0 +1,46 @@
+#include "mpi/check/messages.hpp"
+
+#include <bit>
+
+#include "mpi/check/operation.hpp"
+#include "mpi/check/signature.hpp"
+#include "mpi/core/observer.hpp"
+#include "mpi/core/runtime.hpp"
+#include "mpi/p2p/requests.hpp"
+
+namespace skua::check {
+namespace {
+
+struct LabelText {
+  Origin origin;
+  Signature signature;
+};
+
+Origin origin_of(const p2p::ReceiveRequest& receive) {
+  if (const std::optional<Origin> pending = Operation::writer_of(receive.buffer)) return *pending;
+  UserCall* call = UserCall::current();
+  if (call != nullptr && call->incoming && call->incoming->address == receive.buffer.address)
+    return Origin::of(*call);
+  return {.name = {"a receive"}, .rank = runtime::self()};
+}
+
+}  // namespace
+
+p2p::Label make_label(const Buffer& message) {
+  return std::bit_cast<p2p::Label>(
+      LabelText{CheckedCall::operation_of(*UserCall::current()).origin, Signature(message)});
+}
+
+void compare_label(const p2p::Label& label, const p2p::Selector& message,
+                   const p2p::ReceiveRequest& receive) {
+  const auto [origin, signature] = std::bit_cast<LabelText>(label);
+  // A message that is only too long is MPI_ERR_TRUNCATE, which the program may handle.
+  if (receive.buffer.count == 0) return;
+  const std::optional<Topic> topic = signature.conflict_with(*receive.buffer.type);
+  if (!topic) return;
+  report(*topic, concat("the types of a message with tag ", message.tag, " and of its receive differ"),
+         {{origin, concat("sends ", signature.describe())},
+          {origin_of(receive), concat("receives ", Signature(receive.buffer).describe())}});
+}
+
+}  // namespace skua::check

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "mpi/base/memcheck.hpp"
+#include "mpi/check/origin.hpp"
+#include "mpi/check/overlap.hpp"
+#include "mpi/core/extension.hpp"
+
+namespace skua::check {
+
+// The buffers of one call, which belong to MPI until the program learns that the operation is complete.
+// Only the thread that holds its request uses one.
+class Operation {
+ public:
+  explicit Operation(const Origin& origin) : origin(origin) {}
+  ~Operation() { release(); }
+  Operation(const Operation&) = delete;
+  Operation& operator=(const Operation&) = delete;
+
+  void reads(const Buffer& buffer);
+  void writes(const Buffer& buffer);
+
+  // For a blocking call. The first reports an overlap, and the second has Memcheck look at the buffers.
+  void claim();
+  void check_memory() const;
+
+  // For a request, when it has been started.
+  void watch();
+  bool is_pending() const { return is_pending_; }
+  // Reports a change in what is sent, and gives the buffers back.
+  void conclude();
+  // Only gives them back.
+  void release();
+
+  // The pending operation that writes a buffer.
+  static std::optional<Origin> writer_of(const Buffer& buffer);
+  // Whether Memcheck takes some buffer for inaccessible, which MPI itself must still be let into.
+  static bool hides_buffers();
+
+  const Origin origin;
+  bool is_collective = false;
+
+ private:
+  void drop_claims();
+
+  struct Sent {
+    Buffer buffer;
+    std::size_t checksum = 0;
+  };
+
+  std::vector<Sent> sent_;
+  std::vector<Region> written_;
+  std::vector<Ref<const Datatype>> types_;
+  bool is_pending_ = false;
+  bool has_claims_ = false;
+};
+
+// What is kept for the length of a UserCall.
+struct CheckedCall : Extension {
+  static CheckedCall& of(UserCall& call);
+  // Makes it on first use.
+  static Operation& operation_of(UserCall& call);
+
+  std::unique_ptr<Operation> operation;
+  // Whether the call is a collective, or ends one.
+  bool has_collective = false;
+  std::optional<memcheck::Muted> muted;
+};
+
+}  // namespace skua::check

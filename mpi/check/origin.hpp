@@ -1,0 +1,34 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace skua {
+struct UserCall;
+}
+
+namespace skua::check {
+
+// Who made a call and where, in a form that means the same to another process.
+struct Origin {
+  // During the call. It looks at the stack.
+  static Origin of(const UserCall& call);
+
+  // Without the _c of a large-count form.
+  std::string_view function() const;
+  // Such as "MPI_Send at solver.c:12". This is slow.
+  std::string describe() const;
+
+  auto operator<=>(const Origin&) const = default;
+
+  std::array<char, 40> name{};
+  // The place of the call: a hash of the path of its program or library, and the address within that.
+  std::uint64_t offset = 0;
+  std::uint32_t module = 0;
+  // In its job.
+  int rank = 0;
+};
+
+}  // namespace skua::check
