@@ -8,8 +8,8 @@
 // Once it outgrows the cache, fetching the lines that it overwrites only takes bandwidth.
 namespace skua::rma {
 
-// Writing past the cache ends with a fence, which shorter copies do not pay for.
-constexpr std::size_t shortest_swept = 16 * KiB;
+// Keeping track would add a tenth to a shorter copy.
+constexpr std::size_t shortest_swept = 64 * KiB;
 
 // Notes a copy, and says whether to write it past the cache.
 bool extends_long_sweep(const std::byte* to, std::size_t bytes);
