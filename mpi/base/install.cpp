@@ -55,7 +55,10 @@ std::vector<std::string> installed_files(std::string_view pattern) {
 
 std::vector<std::string> installed_mpi_libraries() {
   std::vector<std::string> paths = installed_files("lib/libmpi_abi.so.*");
-  for (std::string& path : installed_files("lib/skua/*/lib*.so.*")) paths.push_back(std::move(path));
+  // liboshmem works only with the MPI library that it was built with.
+  for (const char* pattern : {"lib/liboshmem.so.*", "lib/skua/*/lib*.so.*"}) {
+    for (std::string& path : installed_files(pattern)) paths.push_back(std::move(path));
+  }
   return paths;
 }
 
