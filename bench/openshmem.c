@@ -20,7 +20,7 @@ typedef void Run(long* target, size_t bytes, long count);
 #define ORIGIN_CASE(name, operation)                         \
   static void name(long* target, size_t bytes, long count) { \
     (void)bytes;                                             \
-    for (long i = 0; me == 0 && i < count; ++i) operation;   \
+    for (long i = 0; me == 0 && i < count; ++i) (operation); \
   }
 
 ORIGIN_CASE(put_and_quiet, (shmem_putmem(target, own, bytes, last), shmem_quiet()))

@@ -38,8 +38,9 @@ bool Allocator::resize(std::size_t offset, std::size_t bytes) {
 void Allocator::release(std::size_t offset) {
   std::size_t bytes = blocks_.extract(offset).mapped();
   if (gaps_.contains(offset + bytes)) bytes += remove_gap(offset + bytes);
-  if (auto before = gaps_.lower_bound(offset);
-      before != gaps_.begin() && (--before, before->first + before->second == offset)) {
+  const auto after = gaps_.lower_bound(offset);
+  const auto before = after == gaps_.begin() ? gaps_.end() : std::prev(after);
+  if (before != gaps_.end() && before->first + before->second == offset) {
     offset = before->first;
     bytes += remove_gap(offset);
   }

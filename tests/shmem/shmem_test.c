@@ -330,18 +330,18 @@ static void test_teams(void) {
 #define TEST_MOVES(broadcast, fcollect, collect, alltoall, alltoalls, root_keeps)                     \
   do {                                                                                                \
     for (int i = 0; i < 3 * most_pes; ++i) from[i] = 100 * own + i, to[i] = -1;                       \
-    broadcast;                                                                                        \
+    (broadcast);                                                                                      \
     CHECK(to[1] == (own == size - 1 && (root_keeps) ? -1 : 100 * (size - 1) + 1) && to[2] == -1);     \
-    fcollect;                                                                                         \
+    (fcollect);                                                                                       \
     for (int i = 0; i < 2 * size; ++i) CHECK(to[i] == 100 * (i / 2) + i % 2);                         \
-    collect;                                                                                          \
+    (collect);                                                                                        \
     for (int pe = 0, next = 0; pe < size; ++pe) {                                                     \
       for (int i = 0; i < pe % 3; ++i) CHECK(to[next++] == 100 * pe + i);                             \
     }                                                                                                 \
-    alltoall;                                                                                         \
+    (alltoall);                                                                                       \
     for (int i = 0; i < 2 * size; ++i) CHECK(to[i] == 100 * (i / 2) + 2 * own + i % 2);               \
     memset(to, 0, sizeof to);                                                                         \
-    alltoalls;                                                                                        \
+    (alltoalls);                                                                                      \
     for (int pe = 0; pe < size; ++pe) CHECK(to[2 * pe] == 100 * pe + 3 * own && to[2 * pe + 1] == 0); \
   } while (0)
 
