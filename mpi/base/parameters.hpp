@@ -42,6 +42,9 @@ struct Parameters {
                                  "Move buffers that keep carrying large messages onto huge pages."};
 
   // Collectives
+  Parameter<std::string> coll{registry, "coll", "builtin",
+                              "builtin, or ucc to hand collectives to UCC, whose floating sums may vary. It "
+                              "must be equal on all ranks."};
   Parameter<int> coll_node_boards{
       registry, "coll_node_boards", 16,
       "Communicators and persistent collectives, per leading rank, that get shared memory of their own."};

@@ -24,6 +24,7 @@ enum class Statistic : std::uint8_t {
   sleeps,
   communicators,
   boards,
+  offloaded_collectives,
   device_upload_bytes,
   device_download_bytes,
   device_pack_kernels,

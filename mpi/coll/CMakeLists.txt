@@ -4,4 +4,7 @@ skua_add_layer(coll
     cluster/alltoall.cpp cluster/bundle.cpp cluster/data_movement.cpp cluster/reductions.cpp
     device/reduction.cpp
     node/board.cpp node/data_movement.cpp node/reduce.cpp node/turn.cpp
+    offload/descriptions.cpp offload/library.cpp offload/offer.cpp
   USES skua_p2p)
+
+add_subdirectory(ucc)

@@ -3,10 +3,17 @@
 #include <optional>
 
 #include "mpi/coll/node/turn.hpp"
+#include "mpi/coll/offload/slot.hpp"
 #include "mpi/coll/placement.hpp"
 #include "mpi/p2p/transfers.hpp"
 
 namespace skua::coll {
+
+// What the collectives share that all ranks start in one order.
+struct Series {
+  node::BoardSlot board;
+  offload::Slot offload;
+};
 
 // One run of a collective, as its algorithm sees it. It is the first parameter of every algorithm.
 // A call may also be for some of the communicator's ranks, which it then numbers from 0.
@@ -25,6 +32,8 @@ struct Call {
   node::BoardSlot* board_slot = nullptr;
   // Null on an intracommunicator.
   p2p::Port* local_port = nullptr;
+  // Null in a stage of a collective.
+  Series* series = nullptr;
   // The communicator's ranks that the call's stand for, or null if they are the same.
   const int* members = nullptr;
   // A rank of the communicator that takes the place of one of those.
@@ -107,21 +116,21 @@ class Team : public Extension {
   }
 
   // All ranks start collectives in the same order, so counting gives them the same tag.
-  Call next_call(Schedule& schedule) { return make_call(schedule, calls_++ % tag_range, board_slot_); }
+  Call next_call(Schedule& schedule) { return make_call(schedule, calls_++ % tag_range, blocking_); }
   // So says the standard of all forms together. But programs such as mpi4py interleave blocking and
   // nonblocking ones differently on each rank, which other MPIs allow, so those are counted apart.
   Call nonblocking_call(Schedule& schedule) {
-    return make_call(schedule, 2 * tag_range + nonblocking_calls_++ % tag_range, nonblocking_slot_);
+    return make_call(schedule, 2 * tag_range + nonblocking_calls_++ % tag_range, nonblocking_);
   }
-  // Ranks may start persistent collectives in different orders, so each has a tag and a board to itself.
-  Call persistent_call(Schedule& schedule, node::BoardSlot& own_slot) {
-    return make_call(schedule, tag_range + persistent_calls_++ % tag_range, own_slot);
+  // Ranks may start persistent collectives in different orders, so each has a tag and a series to itself.
+  Call persistent_call(Schedule& schedule, Series& own) {
+    return make_call(schedule, tag_range + persistent_calls_++ % tag_range, own);
   }
 
  private:
   static constexpr unsigned tag_range = 1U << 29;
 
-  Call make_call(Schedule& schedule, unsigned tag, node::BoardSlot& slot) {
+  Call make_call(Schedule& schedule, unsigned tag, Series& series) {
     return {schedule,
             port_,
             static_cast<int>(tag),
@@ -129,8 +138,9 @@ class Team : public Extension {
             size_,
             is_far_,
             placement_.get(),
-            can_share_board_ ? &slot : nullptr,
-            local_port_ ? &*local_port_ : nullptr};
+            can_share_board_ ? &series.board : nullptr,
+            local_port_ ? &*local_port_ : nullptr,
+            &series};
   }
 
   p2p::Port port_;
@@ -141,9 +151,9 @@ class Team : public Extension {
   bool can_share_board_;
   unsigned calls_ = 0;
   unsigned persistent_calls_ = 0;
-  node::BoardSlot board_slot_;
+  Series blocking_;
   unsigned nonblocking_calls_ = 0;
-  node::BoardSlot nonblocking_slot_;
+  Series nonblocking_;
 };
 
 // The bytes of a block that fit `room`. Any more are reported as MPI_ERR_TRUNCATE when the call ends.

@@ -19,6 +19,8 @@ using OptionalBuffer = std::optional<Buffer>;
 using OptionalBlocks = std::optional<Blocks>;
 
 Request* barrier(Form form, Communicator& comm);
+// The last collective of an intracommunicator. After it no rank needs another, in a component either.
+void final_barrier(Communicator& comm);
 Request* bcast(Form form, const Buffer& buffer, int root, Communicator& comm);
 
 Request* gather(Form form, const OptionalBuffer& send, const Blocks& receive, int root, Communicator& comm);

@@ -3,8 +3,8 @@
 #include "mpi/coll/choices.hpp"
 #include "mpi/coll/cluster/algorithms.hpp"
 #include "mpi/coll/intercomm.hpp"
-#include "mpi/coll/launch.hpp"
 #include "mpi/coll/level.hpp"
+#include "mpi/coll/offload/offer.hpp"
 
 namespace skua::coll {
 namespace {
@@ -82,11 +82,15 @@ Task run_scatter(const Call& call, const Blocks& send, const OptionalBuffer& rec
 }
 
 Request* barrier(Form form, Communicator& comm) {
-  return launch(form, comm, comm.is_inter() ? intercomm::barrier : run_barrier);
+  if (comm.is_inter()) return launch(form, comm, intercomm::barrier);
+  return offload::launch<run_barrier, offload::barrier>(form, comm);
 }
 
+void final_barrier(Communicator& comm) { launch(Form::blocking, comm, run_barrier); }
+
 Request* bcast(Form form, const Buffer& buffer, int root, Communicator& comm) {
-  return launch(form, comm, comm.is_inter() ? intercomm::bcast : run_bcast, buffer, root);
+  if (comm.is_inter()) return launch(form, comm, intercomm::bcast, buffer, root);
+  return offload::launch<run_bcast, offload::bcast>(form, comm, buffer, root);
 }
 
 Request* gather(Form form, const OptionalBuffer& send, const Blocks& receive, int root, Communicator& comm) {
@@ -98,11 +102,13 @@ Request* scatter(Form form, const Blocks& send, const OptionalBuffer& receive, i
 }
 
 Request* allgather(Form form, const OptionalBuffer& send, const Blocks& receive, Communicator& comm) {
-  return launch(form, comm, comm.is_inter() ? run_allgather_between : run_allgather, send, receive);
+  if (comm.is_inter()) return launch(form, comm, run_allgather_between, send, receive);
+  return offload::launch<run_allgather, offload::allgather>(form, comm, send, receive);
 }
 
 Request* alltoall(Form form, const OptionalBlocks& send, const Blocks& receive, Communicator& comm) {
-  return launch(form, comm, run_alltoall, send, receive);
+  if (comm.is_inter()) return launch(form, comm, run_alltoall, send, receive);
+  return offload::launch<run_alltoall, offload::alltoall>(form, comm, send, receive);
 }
 
 }  // namespace skua::coll

@@ -44,7 +44,7 @@ class CollectiveRequest final : public TaskRequest {
                     const Arguments&... arguments)
       : TaskRequest(comm.lane()),
         schedule_(comm.lane(), false),
-        call_(form == Form::persistent ? Team::of(comm).persistent_call(schedule_, own_slot_)
+        call_(form == Form::persistent ? Team::of(comm).persistent_call(schedule_, own_series_)
                                        : Team::of(comm).nonblocking_call(schedule_)),
         algorithm_(algorithm),
         arguments_(arguments...) {
@@ -59,7 +59,7 @@ class CollectiveRequest final : public TaskRequest {
   }
 
   Schedule schedule_;
-  node::BoardSlot own_slot_;
+  Series own_series_;
   Call call_;
   Algorithm<Arguments...> algorithm_;
   std::tuple<Arguments...> arguments_;

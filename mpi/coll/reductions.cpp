@@ -6,8 +6,8 @@
 #include "mpi/coll/cluster/algorithms.hpp"
 #include "mpi/coll/device/reduction.hpp"
 #include "mpi/coll/intercomm.hpp"
-#include "mpi/coll/launch.hpp"
 #include "mpi/coll/level.hpp"
+#include "mpi/coll/offload/offer.hpp"
 
 namespace skua::coll {
 namespace {
@@ -79,6 +79,12 @@ Task run_scan(const Call& call, const OptionalBuffer& send, const Buffer& receiv
   reduction.deliver();
 }
 
+Request* launch_reduce(Form form, Communicator& comm, const OptionalBuffer& send, const Buffer& receive,
+                       const Reducer& reducer, const int& root) {
+  if (comm.is_inter()) return launch(form, comm, intercomm::reduce, send, receive, reducer, root);
+  return offload::launch<run_reduce, offload::reduce>(form, comm, send, receive, reducer, root);
+}
+
 }  // namespace
 
 Task run_reduce(const Call& call, const OptionalBuffer& send, const Buffer& receive, const Reducer& reducer,
@@ -105,19 +111,20 @@ Request* reduce(Form form, const OptionalBuffer& send, const Buffer& receive, co
                 Communicator& comm) {
   if (root == proc_null) return launch(form, comm, do_nothing);
   const Reducer reducer = make_reducer(op, root == root_rank ? std::nullopt : send, receive);
-  return launch(form, comm, comm.is_inter() ? intercomm::reduce : run_reduce, send, receive, reducer, root);
+  return launch_reduce(form, comm, send, receive, reducer, root);
 }
 
 Request* allreduce(Form form, const OptionalBuffer& send, const Buffer& receive, const Op& op,
                    Communicator& comm) {
-  return launch(form, comm, comm.is_inter() ? intercomm::reduce : run_reduce, send, receive,
-                make_reducer(op, send, receive), every_rank);
+  return launch_reduce(form, comm, send, receive, make_reducer(op, send, receive), every_rank);
 }
 
 Request* reduce_scatter(Form form, const OptionalBuffer& send, const Buffer& receive,
                         const std::vector<Count>& counts, const Op& op, Communicator& comm) {
-  return launch(form, comm, comm.is_inter() ? intercomm::reduce_scatter : run_reduce_scatter, send, receive,
-                counts, make_reducer(op, send, receive));
+  const Reducer reducer = make_reducer(op, send, receive);
+  if (comm.is_inter()) return launch(form, comm, intercomm::reduce_scatter, send, receive, counts, reducer);
+  return offload::launch<run_reduce_scatter, offload::reduce_scatter>(form, comm, send, receive, counts,
+                                                                      reducer);
 }
 
 Request* scan(Form form, const OptionalBuffer& send, const Buffer& receive, const Op& op,

@@ -7,6 +7,7 @@
 #include "mpi/base/hash.hpp"
 #include "mpi/check/check.hpp"
 #include "mpi/coll/collectives.hpp"
+#include "mpi/coll/offload/library.hpp"
 #include "mpi/core/observer.hpp"
 #include "mpi/p2p/engine.hpp"
 #include "mpi/p2p/send_buffer.hpp"
@@ -29,12 +30,14 @@ void join_runtime(bool multithreaded) {
   threads_enabled |= multithreaded;
   pmix::join();
   if (!runtime::has_started()) {
+    coll::offload::load();
     runtime::start();
     p2p::Engine::create_all();
     check::start();
     main_thread = std::this_thread::get_id();
   }
   transport::this_process().neighbour().mailbox().has_finalized = false;
+  coll::offload::set_attended(true);
   ++runtime::users;
   calls_are_direct = observers().empty();
 }
@@ -44,6 +47,7 @@ void leave_runtime() {
   const bool is_last = runtime::users == 1;
   if (is_last) {
     stream::end_progress();
+    coll::offload::set_attended(false);
     p2p::detach_buffer(p2p::process_send_buffer());
   }
   p2p::Engine::flush_all(is_last);
@@ -88,7 +92,7 @@ void finalize() {
   world.attributes.clear(world.index());
   if (check::is_on) check::finalize(world);
   // The barrier keeps this rank's memory there for as long as others may read it.
-  coll::barrier(coll::Form::blocking, world);
+  coll::final_barrier(world);
   p2p::detach_buffer(self.send_buffer);
   p2p::detach_buffer(world.send_buffer);
   leave_runtime();

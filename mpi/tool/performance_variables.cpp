@@ -51,6 +51,7 @@ constexpr PerformanceVariable variables[] = {
      Statistic::communicators},
     {"coll_boards", level, "Areas of shared memory on which this rank's collectives run without messages.",
      Statistic::boards},
+    {"coll_offloaded", counter, "Collectives that the coll component ran.", Statistic::offloaded_collectives},
     {"device_upload_bytes", aggregate, "Bytes copied from the host to a GPU.",
      Statistic::device_upload_bytes},
     {"device_download_bytes", aggregate, "Bytes copied from a GPU to the host.",

@@ -149,3 +149,5 @@ if(SKUA_MPICH_ABI AND SKUA_OPENMPI_ABI)
   set_tests_properties(conformance.coverage PROPERTIES
     ENVIRONMENT "TEST_BUILD_DIR=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/mpi/bindings" TIMEOUT 120)
 endif()
+
+include(Collectives.cmake)

@@ -175,6 +175,8 @@ void for_each_trial(Traits traits, const std::function<void(Trial&)>& check) {
   }
   run_all_forms(MPI_COMM_SELF, {5});
   run_all_forms(reversed_world(), {3, 2500});
+  // On several nodes, the ranks of each are then out of order.
+  run_all_forms(Comm(ask(MPI_Comm_split, MPI_COMM_WORLD, 0, world_rank() % 2)), {5});
   run_all_forms(Comm(ask(MPI_Comm_split, MPI_COMM_WORLD, world_rank() % 2, 0)), {7});
   if (traits.intercommunicators && world_size() > 1) {
     run_all_forms(uneven_intercommunicator(), {0, 1, 300, 17 * KiB});
