@@ -77,8 +77,9 @@ endfunction()
 
 # skua_add_job(name chapter RANKS n [ABI abi] [ARGUMENTS ...] [ENVIRONMENT ...] [LABELS ...] [WRAPPER ...]):
 # the test conformance.<name>. The wrapper's command line is followed by that of mpirun.
+# OPTIONS ... are for mpirun.
 function(skua_add_job name chapter)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "" "RANKS;ABI" "ARGUMENTS;ENVIRONMENT;LABELS;WRAPPER")
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "RANKS;ABI" "ARGUMENTS;ENVIRONMENT;LABELS;WRAPPER;OPTIONS")
   if(NOT arg_ABI)
     set(arg_ABI standard)
   endif()
@@ -89,7 +90,7 @@ function(skua_add_job name chapter)
     add_dependencies(device_suites ${chapter}_${arg_ABI})
   endif()
   add_test(NAME conformance.${name} COMMAND ${arg_WRAPPER}
-    $<TARGET_FILE:mpirun> -n ${arg_RANKS} $<TARGET_FILE:${chapter}_${arg_ABI}> ${arg_ARGUMENTS})
+    $<TARGET_FILE:mpirun> ${arg_OPTIONS} -n ${arg_RANKS} $<TARGET_FILE:${chapter}_${arg_ABI}> ${arg_ARGUMENTS})
   set_tests_properties(conformance.${name} PROPERTIES
     ENVIRONMENT "${arg_ENVIRONMENT}" LABELS "${arg_LABELS}" SKIP_RETURN_CODE 77 TIMEOUT 300)
   # The leak checker can misread the size of a thread's dynamic TLS, and then crashes at exit.
