@@ -84,6 +84,7 @@ class Contender:
     crowded_flags: list[str] = field(default_factory=list)
     environment: dict[str, str] = field(default_factory=dict)
     longest_job_seconds: int = 900
+    common_environment: dict[str, str] = field(default_factory=COMMON_ENVIRONMENT.copy)
 
     def command(self, ranks: int, arguments: list[str]) -> list[str]:
         flags = self.crowded_flags if ranks > cores() else self.roomy_flags

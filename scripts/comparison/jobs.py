@@ -7,7 +7,7 @@ import subprocess
 import time
 from collections.abc import Iterator
 
-from .contenders import COMMON_ENVIRONMENT, ComparisonError, Contender
+from .contenders import ComparisonError, Contender
 from .results import Row
 
 LIBRARY_PREFIX = "# library: "
@@ -18,7 +18,7 @@ def launch(contender: Contender, ranks: int, arguments: list[str]) -> str:
     seconds = contender.longest_job_seconds
     with subprocess.Popen(
         command,
-        env=os.environ | COMMON_ENVIRONMENT | contender.environment,
+        env=os.environ | contender.common_environment | contender.environment,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
