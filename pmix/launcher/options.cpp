@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "mpi/base/error.hpp"
+#include "mpi/base/parameters.hpp"
 #include "mpi/base/parsing.hpp"
 #include "pmix/launcher/foreign_options.hpp"
 
