@@ -149,7 +149,7 @@ constexpr auto table = std::to_array<Option>({
     {"output", "LIST", "Any of tag and merge-stderr-to-stdout.", set_output_style},
     {"stdin", "RANK", "Give standard input to this rank, or to none. The default is 0.", set_input_rank},
     {"check", "", "Look for errors in the program's use of MPI, and end the job at the first.",
-     [](Use& use) { use.job.parameters[parameters().check.variable()] = "true"; }},
+     [](Use& use) { use.job.parameters["SKUA_CHECK"] = "true"; }},
     {"timeout", "SECONDS", "End the job after this time, with status 110.",
      [](Use& use) {
        use.job.timeout_seconds = static_cast<int>(parse_integer("the time", use.values[0], 0, INT_MAX));
