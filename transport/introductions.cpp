@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "mpi/base/error.hpp"
+#include "mpi/base/bundle.hpp"
 #include "mpi/base/hash.hpp"
 #include "mpi/base/parameters.hpp"
 #include "transport/network/choice.hpp"
@@ -45,17 +45,13 @@ struct Post : Notice {
 
   static Post of(int rank) {
     const std::string bytes = pmix::fetch(rank, current_key);
-    if (bytes.size() < sizeof(Notice))
-      fail(ErrorClass::other, "the ranks use different versions of Skua MPI");
-    Notice notice{};
-    std::memcpy(&notice, bytes.data(), sizeof notice);
-    return {notice, bytes.substr(sizeof notice)};
+    std::string_view rest = bytes;
+    return {take<Notice>(rest), std::string(rest)};
   }
 };
 
 void post(const Notice& notice) {
-  pmix::post(current_key,
-             std::string(reinterpret_cast<const char*>(&notice), sizeof notice) + network::own_address());
+  pmix::post(current_key, bytes_of(notice) + network::own_address());
 }
 
 Notice own_notice(const pmix::Job& job, int lanes) {

@@ -1,5 +1,5 @@
 skua_add_layer(base
-  SOURCES component.cpp cpus.cpp error.cpp copy_past_cache.cpp pool.cpp handle_table.cpp install.cpp parameter.cpp parameters.cpp
+  SOURCES bundle.cpp component.cpp cpus.cpp error.cpp copy_past_cache.cpp pool.cpp handle_table.cpp install.cpp parameter.cpp parameters.cpp
           parsing.cpp process.cpp statistics.cpp text.cpp threading.cpp
           foreign_settings.cpp memcheck.cpp spelling.cpp
   USES Threads::Threads ${CMAKE_DL_LIBS})

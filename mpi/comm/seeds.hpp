@@ -14,6 +14,11 @@ inline std::uint64_t fingerprint(const Group& group) {
   return hash;
 }
 
+// The same on both sides of an intercommunicator.
+inline std::uint64_t mix_unordered(std::uint64_t one, std::uint64_t other) {
+  return one < other ? mix(one, other) : mix(other, one);
+}
+
 // `occasion` covers the members and all that tells their concurrent calls apart. Each member counts the
 // calls with that occasion, and so gets the same, new plan.
 Communicator::Plan plan_for(std::uint64_t occasion, Group& group, Group* remote_group = nullptr);

@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <sys/socket.h>
 
 #include <climits>
@@ -31,27 +32,27 @@ void check_stream_socket(int socket) {
 }  // namespace
 
 Ref<Communicator> accept(const AtRoot<Destination>& destination, int root, Communicator& local) {
-  return meet(local, root, [&](const comm::Roll& ours) {
+  return meet(local, root, [&] {
     const Destination given = destination();
     const std::shared_ptr<Port> port = Port::find(given.port);
     const std::optional timeout = timeout_in(given.hints);
     const Deadline deadline = timeout ? Clock::now() + *timeout : never;
-    std::optional<comm::Roll> theirs;
-    with_progress([&] { theirs = port->answer(ours, deadline); });
-    if (theirs) return *theirs;
+    std::unique_ptr<Line> line;
+    with_progress([&] { line = port->answer(deadline); });
+    if (line) return line;
     fail(ErrorClass::port, Clock::now() < deadline ? "the port has been closed"
                                                    : "no MPI_Comm_connect to the port within the timeout");
   });
 }
 
 Ref<Communicator> connect(const AtRoot<Destination>& destination, int root, Communicator& local) {
-  return meet(local, root, [&](const comm::Roll& ours) {
+  return meet(local, root, [&] {
     const Destination given = destination();
     const auto patience =
         timeout_in(given.hints).value_or(std::chrono::seconds(*parameters().connect_timeout));
-    comm::Roll theirs;
-    with_progress([&] { theirs = Port::call(given.port, ours, patience); });
-    return theirs;
+    std::unique_ptr<Line> line;
+    with_progress([&] { line = Port::call(given.port, patience); });
+    return line;
   });
 }
 
@@ -61,22 +62,11 @@ Ref<Communicator> join(int socket) {
   Group& self = runtime::self_group();
   const auto alone = make_ref<Communicator>(comm::plan_for(mix(comm::fingerprint(self), "join"), self));
   if (Communicator::self() != nullptr) alone->errhandler = Communicator::self()->errhandler;
-  try {
-    return meet(*alone, 0, [&](const comm::Roll& ours) {
-      std::optional<comm::Roll> theirs;
-      with_progress([&] {
-        if (send_message(socket, ours, never)) theirs = receive_message(socket, never);
-      });
-      if (!theirs) fail(ErrorClass::other, "the other end of the socket has not called MPI_Comm_join");
-      if (comm::cards_of(*theirs)[0].host != transport::this_process().card().host) {
-        fail(ErrorClass::unsupported_operation, "the other process is on another node");
-      }
-      return *theirs;
-    });
-  } catch (const Error& error) {
-    if (error.error_class() != ErrorClass::unsupported_operation) throw;
-    return nullptr;
-  }
+  return meet(*alone, 0, [&] {
+    Descriptor copy(fcntl(socket, F_DUPFD_CLOEXEC, 0));
+    if (copy.get() < 0) fail_system("cannot use the socket");
+    return line_over_socket(std::move(copy), true);
+  });
 }
 
 }  // namespace skua::dynamic

@@ -86,12 +86,13 @@ pmix::Program program_for(const Command& command) {
   return program;
 }
 
-comm::Roll start_and_meet(std::vector<pmix::Program>& programs, const comm::Roll& ours) {
-  const Port port;
+std::unique_ptr<Line> start_and_meet(std::vector<pmix::Program>& programs) {
+  pmix::require_launcher();
+  Port port;
   for (pmix::Program& program : programs)
     program.environment.push_back(concat(parent_port_variable, '=', port.name()));
   for (const pmix::StartingJob job(programs);; job.check()) {
-    if (const auto theirs = port.answer(ours, Clock::now() + time_between_checks)) return *theirs;
+    if (auto line = port.answer(Clock::now() + time_between_checks)) return line;
   }
 }
 
@@ -116,10 +117,10 @@ Ref<Communicator> spawn(const AtRoot<std::vector<Command>>& commands, int root, 
   started.assign(chosen.size(), false);
   if (chosen.find('y') == std::string::npos) fail(ErrorClass::spawn, "no process is to be started");
 
-  Ref<Communicator> children = meet(parents, root, [&](const comm::Roll& ours) {
-    comm::Roll theirs;
-    with_progress([&] { theirs = start_and_meet(programs, ours); });
-    return theirs;
+  Ref<Communicator> children = meet(parents, root, [&] {
+    std::unique_ptr<Line> line;
+    with_progress([&] { line = start_and_meet(programs); });
+    return line;
   });
   std::transform(chosen.begin(), chosen.end(), started.begin(), [](char mark) { return mark == 'y'; });
   return children;

@@ -4,7 +4,10 @@
 
 #include "mpi/base/process.hpp"
 #include "mpi/coll/collectives.hpp"
+#include "mpi/comm/link.hpp"
+#include "mpi/comm/texts.hpp"
 #include "mpi/p2p/engine.hpp"
+#include "transport/processes.hpp"
 
 namespace skua::dynamic {
 
@@ -53,12 +56,17 @@ std::string on_behalf_of(Communicator& comm, int root, const std::function<std::
   return outcome;
 }
 
-Ref<Communicator> meet(Communicator& local, int root,
-                       const std::function<comm::Roll(const comm::Roll&)>& trade) {
+Ref<Communicator> meet(Communicator& local, int root, const std::function<std::unique_ptr<Line>()>& reach) {
   p2p::Engine::forget_departed();
-  const comm::Roll ours = comm::call_roll(local);
-  const comm::Roll theirs = on_behalf_of(local, root, [&] { return trade(ours); });
-  Ref<Communicator> linked = comm::link(local, ours, theirs);
+  std::unique_ptr<Line> line;
+  Ref<Communicator> linked = comm::link(local, [&](const std::string& ours) {
+    return on_behalf_of(local, root, [&] {
+      if (!line) line = reach();
+      std::string theirs;
+      with_progress([&] { theirs = line->trade(ours); });
+      return theirs;
+    });
+  });
   // Nobody can end before all the others watch it.
   coll::barrier(coll::Form::blocking, *linked);
   return linked;

@@ -2,7 +2,8 @@
 
 #include <functional>
 
-#include "mpi/comm/roll.hpp"
+#include "mpi/core/communicator.hpp"
+#include "mpi/dynamic/line.hpp"
 
 namespace skua::dynamic {
 
@@ -13,8 +14,7 @@ void with_progress(const std::function<void()>& work);
 // Runs `work` at the root alone, and gives all ranks its result or its error.
 std::string on_behalf_of(Communicator& comm, int root, const std::function<std::string()>& work);
 
-// Links `local` to another group. At the root, `trade` gives that group our roll and returns theirs.
-Ref<Communicator> meet(Communicator& local, int root,
-                       const std::function<comm::Roll(const comm::Roll&)>& trade);
+// Links `local` to another group. At the root, `reach` gives a line to that group's root.
+Ref<Communicator> meet(Communicator& local, int root, const std::function<std::unique_ptr<Line>()>& reach);
 
 }  // namespace skua::dynamic

@@ -134,7 +134,7 @@ Request* Window::issue(const Operation& operation, const Location& at, bool want
     const Guard guard(lane().mutex);
     Request* request =
         wants_request ? &Request::create<MessageRequest>(lane(), lane()).publish(nullptr) : nullptr;
-    messenger_.submit(at.rank, operation, target.remote, request);
+    messenger_.submit(at.rank, operation, target.remote, is_passive(), request);
     return request;
   }
   if (members_[at.rank].direct != nullptr && is_one_run(operation, target.buffer)) {

@@ -22,8 +22,9 @@ class WindowBuilder {
  public:
   WindowBuilder(Window& window, Communicator& parent) : window_(window), parent_(parent) {}
 
-  void build(bool spread_out, std::size_t alignment) {
-    offers_ = exchange(make_offer(spread_out, alignment));
+  void build(const Info& hints, std::size_t alignment) {
+    wants_network_atomics_ = hints.get(network_atomics_key) == "true";
+    offers_ = exchange(make_offer(hints.get("alloc_shared_noncontig") == "true", alignment));
     find_neighbours();
 
     // The file is closed once all have mapped it, so a window holds no descriptor.
@@ -42,6 +43,9 @@ class WindowBuilder {
   }
 
  private:
+  // Open MPI's name for the promise that accumulates are mostly of one element.
+  static constexpr const char* network_atomics_key = "acc_single_intrinsic";
+
   struct Offer {
     Region region;
     std::size_t bytes;
@@ -205,6 +209,7 @@ class WindowBuilder {
       recipient.updating_there = reinterpret_cast<SpinLock*>(arrivals[rank].node_memory + offset);
     }
     if (allocates()) place_allocations(arrivals);
+    if (!window_.is_on_one_node_ && window_.flavor_ != Flavor::dynamic) open_network();
     window_.has_private_memory_ = worst != Route::mapped;
     window_.attends_inbox_ = offers_[parent_.rank()].inbox.address != 0;
     const Guard guard(window_.lane().mutex);
@@ -212,6 +217,20 @@ class WindowBuilder {
     if (worst != Route::messages) return;
     window_.progress_mask_ = 0;
     window_.messenger_.begin_serving();
+  }
+
+  void open_network() {
+    const Window::Extent& own = window_.own_;
+    std::unique_ptr<NetworkAccess> network =
+        NetworkAccess::open(*window_.comm_, Buffer::of(own.base, own.bytes, Datatype::byte()),
+                            wants_network_atomics_);
+    const bool has_atomics = network && network->has_atomics();
+    window_.hints_->set(network_atomics_key, has_atomics ? "true" : "false");
+    for (Window::Member& member : has_atomics ? window_.members_ : std::span<Window::Member>()) {
+      member.direct = nullptr;
+      member.route = Route::messages;
+    }
+    window_.messenger_.use(std::move(network));
   }
 
   void place_allocations(const std::vector<Arrival>& arrivals) {
@@ -240,6 +259,7 @@ class WindowBuilder {
   std::vector<int> neighbours_;
   std::vector<std::size_t> offsets_;
   bool is_contiguous_ = false;
+  bool wants_network_atomics_ = false;
 };
 
 Window::Window(Flavor flavor, const Extent& own, const Info& hints, Communicator& parent,
@@ -253,7 +273,7 @@ Window::Window(Flavor flavor, const Extent& own, const Info& hints, Communicator
       messenger_(*comm_, *this) {
   set_info(hints);
   memory_kinds::keep_assertion(hints, *hints_);
-  WindowBuilder(*this, parent).build(hints.get("alloc_shared_noncontig") == "true", alignment);
+  WindowBuilder(*this, parent).build(hints, alignment);
   if (flavor == Flavor::dynamic) attachments_.emplace(own_control());
 }
 

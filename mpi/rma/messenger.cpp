@@ -26,15 +26,21 @@ void Messenger::close() {
   servers_ = 0;
   comm_.lane().wait_until([&] { return busy_.empty() && receiving_ == nullptr; });
   if (std::exchange(is_polling_, false)) comm_.lane().remove(*this);
+  network_.reset();
 }
 
 bool Messenger::is_ahead_of(int rank) const {
+  if (network_ && network_->is_ahead_of(rank)) return true;
   const auto link = links_.find(rank);
   return link != links_.end() &&
          (link->second.is_unconfirmed || !link->second.errands.empty() || !link->second.replies.empty());
 }
 
-void Messenger::submit(int rank, const Operation& operation, const Buffer& target, Request* request) {
+void Messenger::submit(int rank, const Operation& operation, const Buffer& target, bool is_passive, Request* request) {
+  in_use_.store(true, std::memory_order_relaxed);
+  // A signal can follow a short message at once, but has to wait for a write to be flushed.
+  const bool prefers_message = !is_passive && !operation.action.is_atomic && operation.bytes <= short_operation;
+  if (network_ && !prefers_message && network_->try_submit(rank, operation, target, request)) return;
   enqueue(link_to(rank), {Signal::none,
                           operation,
                           target,
@@ -43,6 +49,7 @@ void Messenger::submit(int rank, const Operation& operation, const Buffer& targe
 }
 
 void Messenger::tell(int rank, Signal signal) {
+  if (network_) network_->flush(rank);
   Link& link = link_to(rank);
   enqueue(link, {signal});
   // The target waits for this one, so whatever the program does next comes after it.
@@ -71,10 +78,12 @@ void Messenger::flush(int rank) {
     if (link.is_unconfirmed)
       enqueue(link, {Signal::none, {.result = Buffer::of_bytes(&answer, sizeof answer)}});
   });
+  if (network_) network_->flush(rank);
   flush_locally(rank);
 }
 
 void Messenger::flush_locally(int rank) {
+  if (network_) network_->flush_locally(rank);
   for_each_link(rank, [&](Link& link) { comm_.lane().wait_until([&] { return link.is_idle(); }); });
   if (failure_) throw Error(*std::exchange(failure_, std::nullopt));
 }

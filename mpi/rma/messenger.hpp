@@ -7,12 +7,14 @@
 
 #include "mpi/base/scratch.hpp"
 #include "mpi/core/request.hpp"
+#include "mpi/rma/network_access.hpp"
 #include "mpi/rma/packet.hpp"
 
 namespace skua::rma {
 
 // The route of last resort, which needs nothing but point-to-point messages: the target carries operations
-// out, in the order of their issue, whenever it makes progress. Members need the lane's lock.
+// out, in the order of their issue, whenever it makes progress. Where a network can do
+// without the target, it is left to that. Members need the lane's lock.
 class Messenger final : private Poller {
  public:
   // The window that other ranks' requests are for.
@@ -27,6 +29,8 @@ class Messenger final : private Poller {
 
   Messenger(Communicator& comm, Host& host) : comm_(comm), host_(host) {}
 
+  void use(std::unique_ptr<NetworkAccess> network) { network_ = std::move(network); }
+
   // Requests are answered while there are more calls of the first than of the second.
   void begin_serving();
   void end_serving() { --servers_; }
@@ -39,7 +43,7 @@ class Messenger final : private Poller {
   bool is_ahead_of(int rank) const;
 
   // `target` has the rank's addresses. `request` is completed when the origin's buffers are done with.
-  void submit(int rank, const Operation& operation, const Buffer& target, Request* request);
+  void submit(int rank, const Operation& operation, const Buffer& target, bool is_passive, Request* request);
   // The signal follows all that was submitted before.
   void tell(int rank, Signal signal);
   bool ask(int rank, Signal signal);
@@ -103,6 +107,7 @@ class Messenger final : private Poller {
 
   Communicator& comm_;
   Host& host_;
+  std::unique_ptr<NetworkAccess> network_;
   int servers_ = 0;
   bool is_polling_ = false;
   std::atomic<bool> in_use_ = false;

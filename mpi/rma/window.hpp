@@ -171,6 +171,10 @@ class Window final : public Object<Window>, private Messenger::Host {
     return epoch_.load(std::memory_order_relaxed) >= Epoch::fence ||
            member.access.load(std::memory_order_acquire) >= Access::posted;
   }
+  bool is_passive() const {
+    const Epoch epoch = epoch_.load(std::memory_order_relaxed);
+    return epoch == Epoch::lock || epoch == Epoch::lock_all;
+  }
   Lane& lane() const { return comm_->lane(); }
   Control& own_control() const { return *members_[comm_->rank()].control; }
   ProcessId process_of(int rank) const { return comm_->group().process(rank); }

@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <bit>
-#include <cstring>
+#include <mutex>
 #include <vector>
 
+#include "mpi/base/bundle.hpp"
 #include "mpi/base/component.hpp"
 #include "mpi/base/error.hpp"
 #include "mpi/base/parameters.hpp"
@@ -28,6 +30,7 @@ struct Network {
 
 // Never destroyed: exit handlers and other threads may still call MPI.
 Network& network = *new Network;
+std::atomic<bool> has_opened = false;
 
 constexpr std::uint8_t bit(Setting setting) { return 1U << setting; }
 
@@ -61,6 +64,7 @@ std::string open(Setting name, int lanes) {
     opened.workers.push_back(component.as<Library>()->open_worker(reason));
   if (!reason.empty()) return concat(names[name], ": ", reason);
   network = std::move(opened);
+  has_opened = true;
   return {};
 }
 
@@ -114,37 +118,36 @@ bool settle(const Choices& job, int lanes) {
   return true;
 }
 
-bool is_open() { return !network.workers.empty(); }
+void open_late(int lanes) {
+  static constinit std::mutex mutex;
+  const std::lock_guard lock(mutex);
+  if (!is_open()) choose(true, lanes);
+}
+
+bool is_open() { return has_opened; }
 
 bool carries_everything() { return setting() >= ucx; }
 
 Worker* worker_of(int lane) {
-  return lane < std::ssize(network.workers) ? network.workers[lane].get() : nullptr;
+  return is_open() && lane < std::ssize(network.workers) ? network.workers[lane].get() : nullptr;
 }
 
-// The network's number, and then each worker's address after its size.
+// The network's name, and then each worker's address.
 std::string own_address() {
-  std::string all(is_open() ? 1 : 0, static_cast<char>(network.name));
-  for (const std::unique_ptr<Worker>& worker : network.workers) {
-    const std::string address = worker->address();
-    const auto size = static_cast<std::uint32_t>(address.size());
-    all.append(reinterpret_cast<const char*>(&size), sizeof size).append(address);
-  }
-  return all;
+  if (!is_open()) return {};
+  std::vector<std::string> parts{std::string(names[network.name])};
+  for (const std::unique_ptr<Worker>& worker : network.workers) parts.push_back(worker->address());
+  return bundle(parts);
 }
 
-std::string_view address_on_lane(std::string_view process_address, int lane, std::string_view whose) {
-  if (process_address.empty()) fail(ErrorClass::other, whose, " cannot use any network");
-  if (process_address[0] != static_cast<char>(network.name)) {
-    fail(ErrorClass::other, whose, " does not use ", names[network.name],
-         " as this process does; give the parameter transport one value for both jobs");
+std::string address_on_lane(std::string_view process_address, int lane, std::string_view whose) {
+  const std::vector<std::string> parts = unbundle(process_address);
+  if (parts.empty()) fail(ErrorClass::other, whose, " cannot use any network");
+  if (parts[0] != names[network.name]) {
+    fail(ErrorClass::other, whose, " uses ", parts[0], " and this process ", names[network.name],
+         "; give the parameter transport one value for both jobs");
   }
-  std::string_view rest = process_address.substr(1);
-  for (std::uint32_t size = 0; rest.size() >= sizeof size; rest = rest.substr(sizeof size + size)) {
-    std::memcpy(&size, rest.data(), sizeof size);
-    if (lane-- == 0) return rest.substr(sizeof size, size);
-  }
-  fail(ErrorClass::intern, whose, " has too few lanes");
+  return parts.at(1 + lane);
 }
 
 }  // namespace skua::transport::network

@@ -23,6 +23,8 @@ struct Choices {
 Choices choose(bool is_needed, int lanes);
 // If the job's ranks have opened different networks, changes to one that all may have and returns true.
 bool settle(const Choices& job, int lanes);
+// For a job that needed none until it met another. Any thread may call it.
+void open_late(int lanes);
 
 bool is_open();
 // True if processes on one node are to use the network too.
@@ -32,7 +34,7 @@ Worker* worker_of(int lane);
 
 // The addresses of this process's workers. Empty if no network is open.
 std::string own_address();
-// Throws if the process, as `describe` calls it, has another network or none.
-std::string_view address_on_lane(std::string_view process_address, int lane, std::string_view whose);
+// Throws if that process has another network or none.
+std::string address_on_lane(std::string_view process_address, int lane, std::string_view whose);
 
 }  // namespace skua::transport::network

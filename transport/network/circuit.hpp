@@ -45,8 +45,8 @@ class Circuit {
 
   // The other's memory (remote_access.cpp)
 
-  // A write of at most this much is done with its source on return.
-  static constexpr std::size_t short_write = Parcel::small_capacity;
+  // A write of such memory is done with it on return.
+  static bool is_short(const Memory& memory) { return memory.is_on_host() && memory.bytes <= Parcel::small_capacity; }
 
   std::unique_ptr<RemoteKey> import_key(std::string_view key);
   // False if the caller should poll before it starts more.

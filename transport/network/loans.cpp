@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "mpi/base/bundle.hpp"
 #include "mpi/base/error.hpp"
 #include "transport/network/network_transport.hpp"
 
@@ -30,11 +31,10 @@ void Circuit::commit_with_loan(PacketKind kind, const Header& header, const Memo
   }
 
   lent.registration = transport_.register_memory(data);
-  std::string tail = lent.registration->key();
-  const Trailer trailer{reinterpret_cast<std::uintptr_t>(data.address), tail.size()};
-  tail.append(reinterpret_cast<const char*>(&trailer), sizeof trailer);
+  const std::string key = lent.registration->key();
+  const std::string tail = key + bytes_of(Trailer{reinterpret_cast<std::uintptr_t>(data.address), key.size()});
   if (parcel.body_bytes + tail.size() > Parcel::small_capacity)
-    fail(ErrorClass::intern, "the network's keys have ", trailer.key_bytes, " bytes, which is too many");
+    fail(ErrorClass::intern, "the network's keys have ", key.size(), " bytes, which is too many");
   std::memcpy(parcel.body().data() + parcel.body_bytes, tail.data(), tail.size());
   parcel.body_bytes += tail.size();
   send_packet(parcel, Purpose::packet_with_key, kind, header);

@@ -8,13 +8,8 @@
 #include "transport/processes.hpp"
 
 namespace skua::transport::network {
-namespace {
 
 using Errand = Parcel::Errand;
-
-bool is_short(const Memory& memory) { return memory.is_on_host() && memory.bytes <= Circuit::short_write; }
-
-}  // namespace
 
 std::unique_ptr<RemoteKey> Circuit::import_key(std::string_view key) {
   std::unique_ptr<RemoteKey> imported = link().import_key(key);
