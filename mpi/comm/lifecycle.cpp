@@ -22,6 +22,7 @@ enum class Phase { before, running, after };
 constinit std::mutex mutex;
 std::atomic<Phase> phase = Phase::before;
 ThreadLevel world_level = ThreadLevel::multiple;
+std::atomic<bool> has_had_sessions = false;
 std::thread::id main_thread;
 // Kept after MPI_Finalize, for requests that the program freed and a later session may complete.
 std::vector<Communicator*>& finalized_communicators = *new std::vector<Communicator*>;
@@ -42,7 +43,7 @@ void join_runtime(bool multithreaded) {
   calls_are_direct = observers().empty();
 }
 
-void leave_runtime() {
+void leave_runtime(bool is_job_over) {
   if (check::is_on) check::leave();
   const bool is_last = runtime::users == 1;
   if (is_last) {
@@ -50,7 +51,8 @@ void leave_runtime() {
     coll::offload::set_attended(false);
     p2p::detach_buffer(p2p::process_send_buffer());
   }
-  p2p::Engine::flush_all(is_last);
+  p2p::Engine::flush_all();
+  if (is_last) p2p::Engine::part_all(is_job_over);
   const std::lock_guard lock(mutex);
   if (--runtime::users != 0) return;
   calls_are_direct = false;
@@ -95,7 +97,7 @@ void finalize() {
   coll::final_barrier(world);
   p2p::detach_buffer(self.send_buffer);
   p2p::detach_buffer(world.send_buffer);
-  leave_runtime();
+  leave_runtime(!has_had_sessions);
   finalized_communicators = {&self, &world};
   for (Communicator* comm : finalized_communicators) comm->withdraw_handle();
   phase = Phase::after;
@@ -110,6 +112,7 @@ Ref<Session> begin_session(const Info& hints, Errhandler& errhandler) {
   const std::lock_guard lock(mutex);
   Ref<Session> session = make_ref<Session>(hints, errhandler);
   join_runtime(true);
+  has_had_sessions = true;
   return session;
 }
 
@@ -120,14 +123,15 @@ void end_session(Session& session) {
     const Guard guard(Lane::at(0).mutex);
     Lane::at(0).wait_until([&] { return session.abandoned_requests == 0; });
   }
-  leave_runtime();
+  leave_runtime(false);
 }
 
 void begin_use(bool multithreaded) {
   const std::lock_guard lock(mutex);
   join_runtime(multithreaded);
+  has_had_sessions = true;
 }
 
-void end_use() { leave_runtime(); }
+void end_use() { leave_runtime(false); }
 
 }  // namespace skua::comm

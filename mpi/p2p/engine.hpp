@@ -96,9 +96,10 @@ class Engine final : public Poller, private transport::Receiver {
 
   // parting.cpp
 
-  // Waits until what has been sent no longer needs this process, and if it `is_leaving` MPI, until it may
-  // end. Takes the locks itself.
-  static void flush_all(bool is_leaving);
+  // Waits until what has been sent no longer needs this process. Takes the locks itself.
+  static void flush_all();
+  // After that, tells those that the network reaches that this process is done. As NetworkTransport::part.
+  static void part_all(bool is_job_over);
   // Releases all that is kept for guests that have ended. Takes the locks itself.
   static void forget_departed();
   bool is_sending(ContextId context) const;

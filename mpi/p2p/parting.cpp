@@ -27,13 +27,19 @@ bool is_flushed(const std::unique_ptr<Peer>& peer) {
 
 }  // namespace
 
-void Engine::flush_all(bool is_leaving) {
+void Engine::flush_all() {
   for (int index = 0; index < Lane::count(); ++index) {
     Lane& lane = Lane::at(index);
     const Guard guard(lane.mutex);
     lane.wait_until([&] { return std::ranges::all_of(of(lane).peers_, is_flushed); });
-    if (is_leaving && of(lane).network_ != nullptr)
-      lane.wait_until([&] { return of(lane).network_->part(); });
+  }
+}
+
+void Engine::part_all(bool is_job_over) {
+  for (int index = 0; index < Lane::count(); ++index) {
+    Engine& engine = of(Lane::at(index));
+    const Guard guard(engine.lane_.mutex);
+    if (engine.network_ != nullptr) engine.lane_.wait_until([&] { return engine.network_->part(is_job_over); });
   }
 }
 

@@ -178,9 +178,8 @@ std::string host_of(int rank) {
   return own.data();
 }
 
-void post(const char* key, std::string_view bytes) {
-  pmix_value_t value{.type = PMIX_BYTE_OBJECT};
-  value.data.bo = {const_cast<char*>(bytes.data()), bytes.size()};
+void post(const char* key, std::string bytes) {
+  pmix_value_t value = value_for(bytes);
   check(PMIx_Put(PMIX_GLOBAL, key, &value), "cannot publish this rank's address");
   check(PMIx_Commit(), "cannot publish this rank's address");
 }
@@ -195,8 +194,7 @@ std::string fetch(int rank, const char* key) {
   const pmix_proc_t owner = process_name(client().self->nspace, rank);
   pmix_value_t* found = nullptr;
   check_patiently(PMIx_Get(&owner, key, nullptr, 0, &found), concat("cannot get the address of rank ", rank));
-  const Value value(found);
-  return {value->data.bo.bytes, value->data.bo.size};
+  return bytes_in(*Value(found)).value_or("");
 }
 
 bool has_launcher() {

@@ -28,7 +28,7 @@ std::string host_of(int rank);
 // What a rank posts before a barrier, any other can fetch after it. Unless that barrier `spreads` all that
 // has been posted to every node, a fetch asks the poster's node, and finds only the first thing that it
 // posted.
-void post(const char* key, std::string_view bytes);
+void post(const char* key, std::string bytes);
 void barrier(bool spreads);
 std::string fetch(int rank, const char* key);
 

@@ -2,6 +2,7 @@
 
 #include <pmix.h>
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,6 +26,19 @@ inline constexpr std::string_view singleton_option = "--serve-singleton";
 inline void check(pmix_status_t status, std::string_view action) {
   if (status == PMIX_SUCCESS || status == PMIX_OPERATION_SUCCEEDED) return;
   fail(ErrorClass::other, action, ": PMIx reports ", PMIx_Error_string(status));
+}
+
+// A value that points into `bytes`. It is a string if it can be, for other PMIx programs to read.
+inline pmix_value_t value_for(std::string& bytes) {
+  if (bytes.find('\0') == std::string::npos) return {.type = PMIX_STRING, .data = {.string = bytes.data()}};
+  return {.type = PMIX_BYTE_OBJECT, .data = {.bo = {bytes.data(), bytes.size()}}};
+}
+
+// Nothing for any other kind of value.
+inline std::optional<std::string> bytes_in(const pmix_value_t& value) {
+  if (value.type == PMIX_BYTE_OBJECT) return std::string(value.data.bo.bytes, value.data.bo.size);
+  if (value.type == PMIX_STRING) return value.data.string != nullptr ? value.data.string : "";
+  return std::nullopt;
 }
 
 // Keys and values, as PMIx takes them.

@@ -40,11 +40,11 @@ pmix_status_t spawn(const std::vector<Program>& programs, const std::string& rep
 
 }  // namespace
 
-bool publish(const std::string& key, const std::string& value) {
+bool publish(const std::string& key, std::string value) {
   require_launcher();
-  InfoList entry;
-  entry.add(key.c_str(), value);
-  const pmix_status_t status = PMIx_Publish(entry.data(), entry.size());
+  pmix_info_t entry{.value = value_for(value)};
+  key.copy(entry.key, PMIX_MAX_KEYLEN);
+  const pmix_status_t status = PMIx_Publish(&entry, 1);
   if (status == PMIX_ERR_DUPLICATE_KEY) return false;
   check(status, "cannot publish a name");
   return true;
@@ -57,9 +57,7 @@ std::optional<std::string> look_up(const std::string& key) {
   const pmix_status_t status = PMIx_Lookup(&entry, 1, nullptr, 0);
   if (status == PMIX_ERR_NOT_FOUND) return std::nullopt;
   check(status, "cannot look up a name");
-  std::optional<std::string> value;
-  if (entry.value.type == PMIX_STRING)
-    value = entry.value.data.string != nullptr ? entry.value.data.string : "";
+  std::optional<std::string> value = bytes_in(entry.value);
   PMIx_Value_destruct(&entry.value);
   return value;
 }

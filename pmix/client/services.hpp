@@ -8,7 +8,7 @@
 namespace skua::pmix {
 
 // The names that all jobs of one launcher share. False if the key is taken.
-bool publish(const std::string& key, const std::string& value);
+bool publish(const std::string& key, std::string value);
 std::optional<std::string> look_up(const std::string& key);
 void unpublish(const std::string& key);
 

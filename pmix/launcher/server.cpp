@@ -99,8 +99,9 @@ pmix_status_t publish(const pmix_proc_t* /*client*/, const pmix_info_t* infos, s
   for (const pmix_info_t& info : std::span(infos, count)) {
     const bool is_directive = std::string_view(info.key).starts_with("pmix");
     if (is_directive) continue;
-    if (info.value.type != PMIX_STRING) return PMIX_ERR_NOT_SUPPORTED;
-    names.values[info.key] = text_of(info.value.data.string);
+    const std::optional<std::string> value = pmix::bytes_in(info.value);
+    if (!value) return PMIX_ERR_NOT_SUPPORTED;
+    names.values[info.key] = *value;
   }
   return ask(names, reply_to(done, context));
 }
@@ -109,7 +110,7 @@ pmix_status_t look_up(const pmix_proc_t* /*client*/, char** keys, const pmix_inf
                       std::size_t /*count*/, pmix_lookup_cbfunc_t done, void* context) {
   if (keys == nullptr || keys[0] == nullptr || keys[1] != nullptr) return PMIX_ERR_NOT_SUPPORTED;
   return ask(LookUp{keys[0]}, [key = std::string(keys[0]), done, context](Answer answer) {
-    pmix_pdata_t found{.value = {.type = PMIX_STRING, .data = {.string = answer.data.data()}}};
+    pmix_pdata_t found{.value = pmix::value_for(answer.data)};
     key.copy(found.key, PMIX_MAX_KEYLEN);
     done(answer.status, &found, answer.status == PMIX_SUCCESS ? 1 : 0, context);
   });

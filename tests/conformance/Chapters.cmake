@@ -21,6 +21,16 @@ set(skua_on_hosts ${Python3_EXECUTABLE} ${PROJECT_SOURCE_DIR}/tests/cluster/on_h
 set(skua_run_hosts RANKS 6 WRAPPER ${skua_on_hosts})
 set(skua_run_network RANKS 6 WRAPPER ${skua_on_hosts} --network)
 
+# All traffic through one network library, which listens on loopback only.
+set(skua_on_loopback UCX_TLS=tcp UCX_NET_DEVICES=lo FI_TCP_IFACE=lo FI_NET_IFACE=lo)
+foreach(network ucx ofi)
+  set(skua_run_${network} RANKS 2 NEEDS transport_${network} ENVIRONMENT SKUA_TRANSPORT=${network} ${skua_on_loopback})
+endforeach()
+# Shared memory and a network in one job, on hosts with 2, 1 and 1 ranks. The second can use only libfabric.
+set(skua_run_cluster RANKS 4 NEEDS transport_ucx WRAPPER ${skua_on_hosts} --network)
+set(skua_run_gpu_cluster RANKS 4 NEEDS transport_ofi WRAPPER ${skua_on_hosts} --network
+  ENVIRONMENT SKUA_TEST_MEMORY=mixed UCX_TLS=none UCX_LOG_LEVEL=fatal)
+
 # This part knows no MPI, and its loops touch every byte that a test moves.
 add_library(conformance_memory STATIC harness/memory.cpp)
 target_compile_options(conformance_memory PRIVATE -O2)
@@ -75,15 +85,15 @@ function(skua_add_conformance_program chapter)
   endforeach()
 endfunction()
 
-# skua_add_job(name chapter RANKS n [ABI abi] [ARGUMENTS ...] [ENVIRONMENT ...] [LABELS ...] [WRAPPER ...]):
+# skua_add_job(name chapter RANKS n [ABI abi] [NEEDS target] [ARGUMENTS ...] [ENVIRONMENT ...] [LABELS ...] [WRAPPER ...]):
 # the test conformance.<name>. The wrapper's command line is followed by that of mpirun.
 # OPTIONS ... are for mpirun.
 function(skua_add_job name chapter)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "" "RANKS;ABI" "ARGUMENTS;ENVIRONMENT;LABELS;WRAPPER;OPTIONS")
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "RANKS;ABI;NEEDS" "ARGUMENTS;ENVIRONMENT;LABELS;WRAPPER;OPTIONS")
   if(NOT arg_ABI)
     set(arg_ABI standard)
   endif()
-  if(NOT TARGET conformance_harness_${arg_ABI})
+  if(NOT TARGET conformance_harness_${arg_ABI} OR (arg_NEEDS AND NOT TARGET ${arg_NEEDS}))
     return()
   endif()
   if(device IN_LIST arg_LABELS)
@@ -99,7 +109,7 @@ function(skua_add_job name chapter)
 endfunction()
 
 # skua_add_chapter(chapter [DEVICE] [RUNS ...] [ONLY ...] [ARGUMENTS ...]): runs <chapter>_test.cpp on
-# 1, 2, 3, 5 and 8 ranks and on the MPICH ABI, or else as ONLY says, and then as RUNS says.
+# 1, 2, 3, 5 and 8 ranks and on the MPICH ABI, or else as ONLY says, then as RUNS says, and over each network.
 # A run on the MPICH ABI brings one on Open MPI's.
 # DEVICE adds runs over the test accelerator's memory, with the label `device`.
 function(skua_add_chapter chapter)
@@ -114,7 +124,12 @@ function(skua_add_chapter chapter)
   foreach(run ${arg_ONLY} ${arg_RUNS})
     skua_add_job(${chapter}.${run} ${chapter} ${skua_run_${run}} ARGUMENTS ${arg_ARGUMENTS})
   endforeach()
+  foreach(run ucx ofi cluster)
+    skua_add_job(${chapter}.${run} ${chapter} ${skua_run_${run}} ARGUMENTS ${arg_ARGUMENTS} LABELS heavy network)
+  endforeach()
   if(arg_DEVICE)
+    skua_add_job(${chapter}.gpu_cluster ${chapter} ${skua_run_gpu_cluster} ARGUMENTS ${arg_ARGUMENTS}
+      LABELS heavy network)
     foreach(run device managed mixed)
       skua_add_job(${chapter}.${run} ${chapter} ${skua_run_${run}} ARGUMENTS ${arg_ARGUMENTS} LABELS device)
     endforeach()

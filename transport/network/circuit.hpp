@@ -114,7 +114,7 @@ class Circuit {
 
   // parting.cpp
   void on_last_word(Purpose purpose);
-  bool part(bool is_out_of_patience);
+  bool part(bool is_out_of_patience, bool needs_nothing);
   void break_off(const char* failure);
   bool is_missed() const;
 
@@ -151,7 +151,6 @@ class Circuit {
   bool owes_last_word_ = false;
   bool awaits_last_word_ = false;
   bool has_left_ = false;
-  bool needs_final_flush_ = false;
   // Why the link is of no more use, if so.
   std::string failure_;
 };

@@ -12,7 +12,7 @@ namespace {
 
 // Most links break because a rank has died. The launcher knows why, and ends the job within this time.
 constexpr std::chrono::seconds time_for_launcher(5);
-constexpr std::chrono::seconds patience_in_parting(2);
+constexpr std::chrono::milliseconds patience_in_parting(200);
 
 // A network has no memory to copy from without packets. Its loans are for callers that know of circuits.
 class NetworkEndpoint final : public Endpoint {
@@ -177,12 +177,14 @@ void NetworkTransport::judge_breaks() {
   }
 }
 
-bool NetworkTransport::part() {
+bool NetworkTransport::part(bool is_job_over) {
   const Clock::time_point now = Clock::now();
   if (!parting_since_) parting_since_ = now;
   bool has_parted = true;
-  for (auto& [name, circuit] : circuits_)
-    has_parted &= circuit.part(now - *parting_since_ > patience_in_parting);
+  for (auto& [name, circuit] : circuits_) {
+    const bool needs_nothing = is_job_over && circuit.id_ && identity_of(*circuit.id_).job == this_process().card().job;
+    has_parted &= circuit.part(now - *parting_since_ > patience_in_parting, needs_nothing);
+  }
   if (has_parted) parting_since_.reset();
   return has_parted;
 }

@@ -22,7 +22,8 @@ class NetworkTransport final : public Transport, private Listener {
   std::unique_ptr<Registration> register_memory(const Memory& memory);
 
   // To be called between polls until it is true. Then this process may end, or go on.
-  bool part();
+  // The job is over once all its ranks have entered MPI_Finalize.
+  bool part(bool is_job_over);
 
  private:
   friend class Circuit;

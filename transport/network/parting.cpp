@@ -13,23 +13,18 @@ void Circuit::on_last_word(Purpose purpose) {
   if (purpose == Purpose::noted) return;
   has_left_ = true;
   process(id_.value()).has_said_farewell = true;
-  if (!std::exchange(owes_last_word_, false)) return;
-  send_word(Purpose::noted);
-  needs_final_flush_ = true;
+  if (std::exchange(owes_last_word_, false)) send_word(Purpose::noted);
 }
 
-// True once this process may end. Not every network reports that the other has gone, so when patience is out,
-// either its last word or the departure of all that was sent will do.
-bool Circuit::part(bool is_out_of_patience) {
+// True once this process may end. If the other `needs_nothing`, all that matters is to be polite.
+bool Circuit::part(bool is_out_of_patience, bool needs_nothing) {
   if (!failure_.empty()) return true;
-  if (std::exchange(owes_last_word_, false)) {
-    send_word(Purpose::farewell);
-    needs_final_flush_ = true;
-  }
-  if (under_way_ == 0 && std::exchange(needs_final_flush_, false)) flush({});
-  const bool has_departed = under_way_ == 0 && !needs_final_flush_;
-  return is_out_of_patience ? has_departed || has_left_ || !awaits_last_word_
-                            : has_departed && !awaits_last_word_;
+  if (std::exchange(owes_last_word_, false)) send_word(Purpose::farewell);
+  if (!is_out_of_patience) return under_way_ == 0 && !awaits_last_word_;
+  if (needs_nothing || has_left_ || !awaits_last_word_) return true;
+  // The other is busy. A few packets that have left are in its buffers by now.
+  constexpr std::uint32_t surely_buffered = 4;
+  return under_way_ == 0 && weight_sent_ - credit_received_ <= surely_buffered;
 }
 
 void Circuit::break_off(const char* failure) {

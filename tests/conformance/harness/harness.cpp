@@ -23,6 +23,16 @@ Type strided_type(int size) {
 
 int world_rank() { return ask(MPI_Comm_rank, MPI_COMM_WORLD); }
 int world_size() { return ask(MPI_Comm_size, MPI_COMM_WORLD); }
+bool all_share_memory() {
+  const char* transport = std::getenv("SKUA_TRANSPORT");
+  return all_on_one_node() && (transport == nullptr || transport == std::string("auto"));
+}
+
+bool all_on_one_node() {
+  const Comm node(ask(MPI_Comm_split_type, MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL));
+  return ask(MPI_Comm_size, node) == world_size();
+}
+
 int next_rank() { return (world_rank() + 1) % world_size(); }
 int previous_rank() { return (world_rank() + world_size() - 1) % world_size(); }
 

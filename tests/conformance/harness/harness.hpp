@@ -67,6 +67,10 @@ using Requests = std::vector<MPI_Request>;
 int world_rank();
 int world_size();
 
+// False if some ranks reach each other only through a network.
+bool all_share_memory();
+bool all_on_one_node();
+
 // The neighbours in a ring of all ranks. On one rank, both are that rank itself.
 int next_rank();
 int previous_rank();
