@@ -17,7 +17,7 @@ add_feature_info(transport_ucx "TARGET PkgConfig::ucx" "networks through UCX (ne
 
 option(SKUA_OFI "Build transport_ofi if libfabric is found" ON)
 if(SKUA_OFI)
-  pkg_check_modules(libfabric QUIET IMPORTED_TARGET libfabric>=1.11)
+  pkg_check_modules(libfabric QUIET IMPORTED_TARGET GLOBAL libfabric>=1.11)
 endif()
 if(TARGET PkgConfig::libfabric)
   skua_add_component(transport_ofi SOURCES ofi/link.cpp ofi/provider.cpp ofi/station.cpp ofi/worker.cpp

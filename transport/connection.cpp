@@ -15,7 +15,6 @@ namespace {
 constexpr std::chrono::milliseconds time_between_rounds(100);
 
 struct Watch {
-  int connections = 0;
   // Null if the guest had gone before it could be watched.
   const shm::Mailbox* mailbox = nullptr;
   int rounds_missing = 0;
@@ -69,11 +68,10 @@ void update_load(const Watches& watches) {
 }  // namespace
 
 Connection::Connection(Guests guests) : guests_(std::move(guests)) {
-  std::erase_if(guests_, [](const auto& guest) { return !guest->is_on_this_node(); });
   const std::lock_guard lock(watches().mutex);
   for (const auto& guest : guests_) {
-    Watch& watch = watches().by_guest[guest.get()];
-    if (watch.connections++ == 0) watch.mailbox = find_mailbox(*guest);
+    if (guest->connections++ == 0 && guest->is_on_this_node())
+      watches().by_guest[guest.get()] = {find_mailbox(*guest)};
   }
   update_load(watches());
 }
@@ -81,7 +79,7 @@ Connection::Connection(Guests guests) : guests_(std::move(guests)) {
 Connection::~Connection() {
   const std::lock_guard lock(watches().mutex);
   for (const auto& guest : guests_) {
-    if (--watches().by_guest[guest.get()].connections == 0) watches().by_guest.erase(guest.get());
+    if (--guest->connections == 0) watches().by_guest.erase(guest.get());
   }
   update_load(watches());
 }

@@ -8,17 +8,16 @@
 #include "mpi/base/bundle.hpp"
 #include "mpi/base/hash.hpp"
 #include "mpi/base/parameters.hpp"
+#include "mpi/base/text.hpp"
 #include "transport/network/choice.hpp"
 
 namespace skua::transport {
 namespace {
 
-constexpr const char* first_key = "skua.card";
-constexpr const char* second_key = "skua.card.again";
 constexpr int children_per_rank = 128;
 
 // The key of the ranks' valid posts.
-const char* current_key = first_key;
+std::string& current_key = *new std::string("skua.card");
 
 // What some ranks have in common, or differ in.
 struct Consensus {
@@ -44,14 +43,14 @@ struct Post : Notice {
   std::string network_address;
 
   static Post of(int rank) {
-    const std::string bytes = pmix::fetch(rank, current_key);
+    const std::string bytes = pmix::fetch(rank, current_key.c_str());
     std::string_view rest = bytes;
     return {take<Notice>(rest), std::string(rest)};
   }
 };
 
 void post(const Notice& notice) {
-  pmix::post(current_key, bytes_of(notice) + network::own_address());
+  pmix::post(current_key.c_str(), bytes_of(notice) + network::own_address());
 }
 
 Notice own_notice(const pmix::Job& job, int lanes) {
@@ -88,9 +87,11 @@ std::vector<Introduction> introduce(const pmix::Job& job, int lanes) {
   const Notice own = own_notice(job, lanes);
   Consensus consensus = own.consensus;
   if (std::ssize(job.local_ranks) != job.size) {
+    // A rank may be a script that runs several programs, and other nodes remember what the last one posted.
+    while (pmix::has_posted(current_key.c_str())) current_key = concat("skua.card.", mix(0, current_key));
     consensus = post_up_the_tree(job, own);
     if (network::settle(consensus.networks, own.card.network_lanes)) {
-      current_key = second_key;
+      current_key += ".again";
       post(own);
       pmix::barrier(true);
     }

@@ -158,11 +158,6 @@ Guests guests_among(std::span<const ProcessId> ids) {
   return guests;
 }
 
-bool is_held(ProcessId id) {
-  const Guard guard(table->mutex);
-  return is_in_job(id) || table->processes[id].use_count() > 1;
-}
-
 std::vector<ProcessId> departed_guests() {
   const Guard guard(table->mutex);
   std::vector<ProcessId> departed;

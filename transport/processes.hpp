@@ -49,12 +49,16 @@ class Process {
   bool is_on_this_node() const;
   // True if it belongs to another job.
   bool is_guest() const;
+  // True if it is of this job, or in one of this process's communicators.
+  bool is_connected() const { return !is_guest() || connections != 0; }
   bool has_finalized() { return is_on_this_node() ? neighbour_.mailbox().has_finalized : has_said_farewell; }
   // For a process on this node.
   shm::Neighbour& neighbour() { return neighbour_; }
 
   // For a process that the network reaches: it has said that it is done with MPI.
   std::atomic<bool> has_said_farewell = false;
+  // For a guest.
+  std::atomic<int> connections = 0;
 
  private:
   Card card_;
@@ -89,8 +93,6 @@ Process& this_process();
 // A guest keeps its id for as long as it lives or is held.
 using Guests = std::vector<std::shared_ptr<Process>>;
 Guests guests_among(std::span<const ProcessId> ids);
-// True for the job's own ranks too.
-bool is_held(ProcessId id);
 // The guests that have ended and that nothing holds. The caller, and those who meet(), hold a lane's lock.
 std::vector<ProcessId> departed_guests();
 // Frees the id for another process.

@@ -39,7 +39,10 @@ void Engine::part_all(bool is_job_over) {
   for (int index = 0; index < Lane::count(); ++index) {
     Engine& engine = of(Lane::at(index));
     const Guard guard(engine.lane_.mutex);
-    if (engine.network_ != nullptr) engine.lane_.wait_until([&] { return engine.network_->part(is_job_over); });
+    if (engine.network_ == nullptr) continue;
+    // Writing to a connection that the other end has closed can lose what is still unread there.
+    while (engine.poll()) continue;
+    engine.lane_.wait_until([&] { return engine.network_->part(is_job_over); });
   }
 }
 

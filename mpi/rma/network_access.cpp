@@ -28,8 +28,10 @@ NetworkTransport* network_of(const Communicator& comm) { return p2p::Engine::of(
 std::uint64_t number_of(const std::byte* address) { return reinterpret_cast<std::uintptr_t>(address); }
 
 // Null if the memory will be reached by messages, as when too much is pinned already.
-std::unique_ptr<transport::network::Registration> try_to_register(NetworkTransport& network, const Buffer& own) try {
-  auto memory = p2p::in_place(network.abilities(), own, 0, std::min(own.bytes(), network.abilities().transfer_limit));
+std::unique_ptr<transport::network::Registration> try_to_register(NetworkTransport& network,
+                                                                  const Buffer& own) try {
+  auto memory =
+      p2p::in_place(network.abilities(), own, 0, std::min(own.bytes(), network.abilities().transfer_limit));
   if (!memory || own.bytes() == 0 || !*parameters().network_rma) return nullptr;
   memory->bytes = own.bytes();
   return network.register_memory(*memory);
@@ -42,12 +44,10 @@ std::optional<AtomicOperator> native_operator(const Operation& operation) {
   if (operation.compares()) return AtomicOperator::compare_and_swap;
   switch (operation.action.op) {
     case Operator::replace: return AtomicOperator::swap;
-    case Operator::band: return AtomicOperator::bit_and;
-    case Operator::bor: return AtomicOperator::bit_or;
-    case Operator::bxor: return AtomicOperator::bit_xor;
     case Operator::no_op: return AtomicOperator::add;  // of 0
     case Operator::sum:
-      return operation.action.primitive <= Primitive::uint64 ? std::optional(AtomicOperator::add) : std::nullopt;
+      return operation.action.primitive <= Primitive::uint64 ? std::optional(AtomicOperator::add)
+                                                             : std::nullopt;
     default: return std::nullopt;
   }
 }
@@ -77,7 +77,8 @@ struct NetworkAccess::Errand {
   Request* request;
 };
 
-std::unique_ptr<NetworkAccess> NetworkAccess::open(Communicator& comm, const Buffer& own, bool wants_atomics) {
+std::unique_ptr<NetworkAccess> NetworkAccess::open(Communicator& comm, const Buffer& own,
+                                                   bool wants_atomics) {
   if (std::ranges::all_of(comm.group().members(), transport::shares_memory_with)) return nullptr;
   auto access = std::make_unique<NetworkAccess>(comm);
   NetworkTransport& network = *network_of(comm);
@@ -86,11 +87,13 @@ std::unique_ptr<NetworkAccess> NetworkAccess::open(Communicator& comm, const Buf
     const Guard guard(comm.lane().mutex);
     access->registration_ = try_to_register(network, own);
     const bool is_reachable = own.bytes() == 0 || (access->registration_ && own.device == nullptr);
-    offer = wants_atomics && is_reachable && network.abilities().has_atomics ? allows_atomics : forbids_atomics;
+    offer =
+        wants_atomics && is_reachable && network.abilities().has_atomics ? allows_atomics : forbids_atomics;
     if (access->registration_) offer += access->registration_->key();
   }
   access->keys_ = comm::gather_texts(offer, comm);
-  access->has_atomics_ = std::ranges::all_of(access->keys_, [](const auto& key) { return key[0] == allows_atomics; });
+  access->has_atomics_ =
+      std::ranges::all_of(access->keys_, [](const auto& key) { return key[0] == allows_atomics; });
   for (std::string& key : access->keys_) key.erase(0, 1);
   return access;
 }
@@ -106,7 +109,8 @@ NetworkAccess::Target& NetworkAccess::target_at(int rank) {
 
 bool NetworkAccess::try_submit(int rank, const Operation& operation, const Buffer& target, Request* request) {
   if (keys_[rank].empty()) return false;
-  if (!operation.action.is_atomic) return target.is_dense() && try_to_copy(target_at(rank), operation, target, request);
+  if (!operation.action.is_atomic)
+    return target.is_dense() && try_to_copy(target_at(rank), operation, target, request);
 
   // Every access to one element comes to the same answer here.
   const std::size_t size = operation.action.primitive_size;
@@ -123,10 +127,12 @@ bool NetworkAccess::try_submit(int rank, const Operation& operation, const Buffe
   return true;
 }
 
-bool NetworkAccess::try_to_copy(Target& target, const Operation& operation, const Buffer& remote, Request* request) {
+bool NetworkAccess::try_to_copy(Target& target, const Operation& operation, const Buffer& remote,
+                                Request* request) {
   Circuit& circuit = *target.circuit;
   const bool writes = operation.action.writes();
-  const auto local = p2p::in_place(circuit.abilities(), writes ? operation.origin : operation.result, 0, operation.bytes);
+  const auto local =
+      p2p::in_place(circuit.abilities(), writes ? operation.origin : operation.result, 0, operation.bytes);
   if (!local) return false;
   comm_.lane().wait_until([&] { return circuit.has_room(); });
   const transport::network::RemoteAddress address{target.key.get(), number_of(remote.data())};
@@ -151,14 +157,16 @@ void NetworkAccess::update_all(Target& target, const Operation& operation, const
 }
 
 // `offset` is the element's place in the packed buffers.
-void NetworkAccess::update(Target& target, const Operation& operation, std::size_t offset, std::uint64_t address) {
+void NetworkAccess::update(Target& target, const Operation& operation, std::size_t offset,
+                           std::uint64_t address) {
   const std::uint8_t size = operation.action.primitive_size;
   const std::optional<AtomicOperator> native = native_operator(operation);
   Atomic atomic{.op = native.value_or(AtomicOperator::compare_and_swap), .bytes = size};
   if (operation.action.writes()) pack(operation.origin, offset, {atomic.operand, size});
   if (operation.compares()) pack(operation.compare, 0, {atomic.compare, size});
   if (native && (!operation.fetches() || operation.result.is_plain()))
-    return start_update(target, atomic, address, operation.fetches() ? operation.result.data() + offset : nullptr);
+    return start_update(target, atomic, address,
+                        operation.fetches() ? operation.result.data() + offset : nullptr);
 
   // The first guess is that the element is 0.
   const Atomic asked = atomic;
@@ -172,7 +180,8 @@ void NetworkAccess::update(Target& target, const Operation& operation, std::size
   if (operation.fetches()) unpack(operation.result, offset, {found, size});
 }
 
-void NetworkAccess::start_update(Target& target, const Atomic& atomic, std::uint64_t address, std::byte* result) {
+void NetworkAccess::start_update(Target& target, const Atomic& atomic, std::uint64_t address,
+                                 std::byte* result) {
   comm_.lane().wait_until([&] { return target.circuit->has_room(); });
   target.circuit->update(atomic, result, {target.key.get(), address},
                          Errand::begin(target, result != nullptr, true, nullptr));
@@ -180,8 +189,10 @@ void NetworkAccess::start_update(Target& target, const Atomic& atomic, std::uint
 
 template <class Visit>
 void NetworkAccess::for_each_target(int rank, Visit visit) {
-  const auto [first, last] = rank == any_source ? std::pair(targets_.begin(), targets_.end()) : targets_.equal_range(rank);
-  for (auto entry = first; entry != last && (rank == any_source || entry->first == rank); ++entry) visit(entry->second);
+  const auto [first, last] =
+      rank == any_source ? std::pair(targets_.begin(), targets_.end()) : targets_.equal_range(rank);
+  for (auto entry = first; entry != last && (rank == any_source || entry->first == rank); ++entry)
+    visit(entry->second);
 }
 
 bool NetworkAccess::is_ahead_of(int rank) const {
@@ -193,13 +204,15 @@ void NetworkAccess::flush(int rank) {
   const auto await = [&](Target& target) { comm_.lane().wait_until([&] { return target.unfinished == 0; }); };
   for_each_target(rank, [&](Target& target) {
     await(target);
-    if (std::exchange(target.is_unflushed, false)) target.circuit->flush(Errand::begin(target, false, false, nullptr));
+    if (std::exchange(target.is_unflushed, false))
+      target.circuit->flush(Errand::begin(target, false, false, nullptr));
   });
   for_each_target(rank, await);
 }
 
 void NetworkAccess::flush_locally(int rank) {
-  for_each_target(rank, [&](Target& target) { comm_.lane().wait_until([&] { return target.holding == 0; }); });
+  for_each_target(rank,
+                  [&](Target& target) { comm_.lane().wait_until([&] { return target.holding == 0; }); });
 }
 
 }  // namespace skua::rma

@@ -197,6 +197,12 @@ std::string fetch(int rank, const char* key) {
   return bytes_in(*Value(found)).value_or("");
 }
 
+bool has_posted(const char* key) {
+  const pmix_info_t immediate = flag(PMIX_IMMEDIATE);
+  pmix_value_t* found = nullptr;
+  return PMIx_Get(&*client().self, key, &immediate, 1, &found) == PMIX_SUCCESS && Value(found);
+}
+
 bool has_launcher() {
   const std::lock_guard lock(client().mutex);
   return client().self.has_value();

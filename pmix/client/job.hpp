@@ -31,6 +31,8 @@ std::string host_of(int rank);
 void post(const char* key, std::string bytes);
 void barrier(bool spreads);
 std::string fetch(int rank, const char* key);
+// True also if an earlier process of this rank has.
+bool has_posted(const char* key);
 
 // False for a singleton that has not needed one, and after leave().
 bool has_launcher();

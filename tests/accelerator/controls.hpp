@@ -36,6 +36,8 @@ struct Settings {
   // False stands for MPS.
   bool is_time_sliced = true;
   std::size_t memory_limit = SIZE_MAX;
+  // Whether network libraries are told that the memory is CUDA's.
+  bool poses_as_cuda = false;
   bool refuses_imports = false;
   bool refuses_pinning = false;
   // Whether streams pose as recording a graph.
@@ -56,6 +58,8 @@ class Controls {
   virtual void release(void* memory) = 0;
   // Copies at once, between memory of any kind.
   virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
+  // Where bytes of any kind really are, for a test double of a network card.
+  virtual void* resolve(const void* address, std::size_t bytes) = 0;
   // Destroys the contexts with all their memory, as cudaDeviceReset does.
   virtual void reset() = 0;
 

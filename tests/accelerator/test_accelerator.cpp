@@ -68,7 +68,9 @@ class TestEngine final : public Engine {
   void destroy() { is_alive_ = false; }
 
   GpuId gpu() const noexcept override { return {std::byte(machine_.controls.settings.gpu + number_)}; }
-  GpuNumber number() const noexcept override { return {MemoryKind::other}; }
+  GpuNumber number() const noexcept override {
+    return {machine_.controls.settings.poses_as_cuda ? MemoryKind::cuda : MemoryKind::other, number_};
+  }
   bool is_time_sliced() const noexcept override { return machine_.controls.settings.is_time_sliced; }
   bool is_alive() const noexcept override { return is_alive_; }
   const char* failure() const noexcept override { return failure_; }
@@ -349,6 +351,10 @@ class TestDriver final : public Driver, public Controls {
     const Lock lock(machine_.mutex);
     std::memcpy(machine_.resolve(static_cast<std::byte*>(to), bytes),
                 machine_.resolve(static_cast<const std::byte*>(from), bytes), bytes);
+  }
+  void* resolve(const void* address, std::size_t bytes) override {
+    const Lock lock(machine_.mutex);
+    return machine_.resolve(static_cast<const std::byte*>(address), bytes);
   }
   void reset() override {
     const Lock lock(machine_.mutex);

@@ -131,6 +131,8 @@ skua_add_job(p2p.device_fragments p2p RANKS 2 LABELS device
 skua_add_conformance_program(device_memory standard)
 skua_add_job(device_memory.np2 device_memory ${skua_run_device} LABELS device)
 
+include(Networks.cmake)
+
 # Streams need a device.
 skua_add_conformance_program(stream standard mpich)
 function(add_stream_job name)

@@ -2,6 +2,7 @@
 // MPI_Finalize. They concern its partner: the parent, or the job that it has met last. Words after "--" are
 // the steps of the jobs that it spawns.
 
+#include <dlfcn.h>
 #include <mpi.h>
 #include <unistd.h>
 
@@ -31,6 +32,20 @@ std::string attribute(int key) {
   return std::to_string(*value);
 }
 
+std::string loaded_networks() {
+  const auto has = [](const char* library) { return dlopen(library, RTLD_NOW | RTLD_NOLOAD) != nullptr; };
+  return std::string("[") + (has("libucp.so.0") ? "ucx" : "") + (has("libfabric.so.1") ? "ofi" : "") + "]";
+}
+
+int handled_signals() {
+  int count = 0;
+  for (int number = 1; number < NSIG; ++number) {
+    struct sigaction action{};
+    if (sigaction(number, nullptr, &action) == 0 && action.sa_handler != SIG_DFL) ++count;
+  }
+  return count;
+}
+
 std::string fact(const std::string& name) {
   if (name == "rank") return std::to_string(query(MPI_Comm_rank, MPI_COMM_WORLD));
   if (name == "size") return std::to_string(query(MPI_Comm_size, MPI_COMM_WORLD));
@@ -39,6 +54,8 @@ std::string fact(const std::string& name) {
   if (name == "universe") return attribute(MPI_UNIVERSE_SIZE);
   if (name == "pid") return std::to_string(getpid());
   if (name == "port") return port;
+  if (name == "networks") return loaded_networks();
+  if (name == "handlers") return std::to_string(handled_signals());
   if (name[0] == '$') return std::getenv(&name[1]) != nullptr ? std::getenv(&name[1]) : "(unset)";
   if (name == "words") {
     std::string words;
@@ -91,6 +108,12 @@ void take_step(const std::string& step, const std::string& value) {
   } else if (step == "spawn") {
     MPI_Comm_spawn(program, later_words, number, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &partner,
                    MPI_ERRCODES_IGNORE);
+  } else if (step == "spawn-on") {
+    MPI_Info info = MPI_INFO_NULL;
+    MPI_Info_create(&info);
+    MPI_Info_set(info, "host", value.c_str());
+    MPI_Comm_spawn(program, later_words, 2, info, 0, MPI_COMM_WORLD, &partner, MPI_ERRCODES_IGNORE);
+    MPI_Info_free(&info);
   } else if (step == "parent") {
     MPI_Comm_get_parent(&partner);
   } else if (step == "open") {

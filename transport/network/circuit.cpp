@@ -44,8 +44,8 @@ bool Circuit::send_in_place(PacketKind kind, const Header& header, std::span<std
 }
 
 bool Circuit::await_departure(Callback departed) {
-  if (departing_ == nullptr) return false;
-  std::exchange(departing_, nullptr)->callback = departed;
+  if (departing_.empty()) return false;
+  latest_frame_->callback = departed;
   ++awaited_;
   return true;
 }
@@ -64,7 +64,6 @@ void Circuit::send_packet(Parcel& parcel, Purpose purpose, PacketKind kind, cons
   weight_sent_ += weight(bytes);
   transport_.bytes_sent_ += bytes;
   owes_last_word_ = awaits_last_word_ = true;
-  departing_ = &parcel;
   send_frame(parcel, purpose, kind, header);
 }
 
@@ -76,6 +75,8 @@ void Circuit::send_frame(Parcel& parcel, Purpose purpose, PacketKind kind, const
   frames_sent_ = next_number();
   credit_given_ = weight_delivered_;
   parcel.head = {transport_.own_name_, header, frames_sent_, credit_given_, kind, purpose};
+  parcel.has_departed = false;
+  if (parcel.errand == Errand::send) departing_.push_back(*(latest_frame_ = &parcel));
   dispatch(parcel);
 }
 
@@ -141,7 +142,20 @@ Link& Circuit::link() {
   return *link_;
 }
 
-// The library is done with the parcel, and is not being polled.
+void Circuit::on_departed(Parcel& parcel) {
+  parcel.has_departed = true;
+  while (!departing_.empty() && departing_.first()->has_departed) {
+    Parcel& first = *departing_.first();
+    departing_.erase(first);
+    if (first.callback.function == nullptr) {
+      finish(first);
+    } else {
+      transport_.finished_.push_back(&first);
+    }
+  }
+}
+
+// The library is done with the parcel. Unless that is a frame without a callback, it is not being polled.
 void Circuit::finish(Parcel& parcel) {
   if (parcel.errand == Errand::lend) on_returned(parcel.head.number);
   if (parcel.errand == Errand::fetch) on_fetched(parcel.loan);

@@ -29,7 +29,7 @@ class Circuit {
   void commit(PacketKind kind, const Header& header);
   // Sends a packet whose payload is read where it lies, until it has departed. False if there is no room.
   bool send_in_place(PacketKind kind, const Header& header, std::span<std::byte> payload);
-  // False if the latest packet no longer needs this process. Otherwise `departed` is called when that is so.
+  // False if the packets so far no longer need this process. Otherwise `departed` is called when that is so.
   bool await_departure(Callback departed);
 
   // Loans (loans.cpp)
@@ -46,7 +46,9 @@ class Circuit {
   // The other's memory (remote_access.cpp)
 
   // A write of such memory is done with it on return.
-  static bool is_short(const Memory& memory) { return memory.is_on_host() && memory.bytes <= Parcel::small_capacity; }
+  static bool is_short(const Memory& memory) {
+    return memory.is_on_host() && memory.bytes <= Parcel::small_capacity;
+  }
 
   std::unique_ptr<RemoteKey> import_key(std::string_view key);
   // False if the caller should poll before it starts more.
@@ -99,6 +101,7 @@ class Circuit {
   bool try_to_start(Parcel& parcel);
   Outcome start(Parcel& parcel);
   Link& link();
+  void on_departed(Parcel& parcel);
   void finish(Parcel& parcel);
 
   void accept(const Head& head, std::span<const std::byte> body, Loan loan, Receiver* receiver);
@@ -114,7 +117,7 @@ class Circuit {
 
   // parting.cpp
   void on_last_word(Purpose purpose);
-  bool part(bool is_out_of_patience, bool needs_nothing);
+  bool part(bool is_out_of_patience, bool is_job_over);
   void break_off(const char* failure);
   bool is_missed() const;
 
@@ -127,8 +130,9 @@ class Circuit {
   std::optional<Census<Statistic::network_connections>> census_;
 
   Parcel* reserved_ = nullptr;
-  // The latest packet, until it has departed.
-  Parcel* departing_ = nullptr;
+  // The frames from the first that has not departed on. They are retired in order.
+  List<Parcel> departing_;
+  Parcel* latest_frame_ = nullptr;
   // What the library has not taken yet. `under_way_` counts these and those that it has posted.
   std::list<Parcel*> queued_;
   int under_way_ = 0;

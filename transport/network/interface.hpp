@@ -54,7 +54,8 @@ struct Frame {
 // Data that another process has lent. It must be fetched or declined.
 enum class Loan : std::uintptr_t { none };
 
-enum class AtomicOperator : std::uint8_t { add, bit_and, bit_or, bit_xor, swap, compare_and_swap };
+// There are no bitwise ones, because Debian 12's UCX ignores their operand.
+enum class AtomicOperator : std::uint8_t { add, swap, compare_and_swap };
 
 // An operation on an aligned integer of 4 or 8 bytes. It is atomic only among others of its kind.
 struct Atomic {

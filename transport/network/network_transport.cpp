@@ -151,13 +151,8 @@ void NetworkTransport::on_finished(Operation& operation, const char* failure) no
   auto& parcel = static_cast<Parcel&>(operation);
   Circuit& circuit = *parcel.circuit;
   if (failure != nullptr) return circuit.break_off(failure);
-  if (circuit.departing_ == &parcel) circuit.departing_ = nullptr;
-  if (parcel.errand == Parcel::Errand::send && parcel.callback.function == nullptr) {
-    --circuit.under_way_;
-    parcels_.give_back(parcel);
-  } else {
-    finished_.push_back(&parcel);
-  }
+  if (parcel.errand == Parcel::Errand::send) return circuit.on_departed(parcel);
+  finished_.push_back(&parcel);
 }
 
 void NetworkTransport::on_broken(void* link_owner, const char* failure) noexcept {
@@ -181,10 +176,8 @@ bool NetworkTransport::part(bool is_job_over) {
   const Clock::time_point now = Clock::now();
   if (!parting_since_) parting_since_ = now;
   bool has_parted = true;
-  for (auto& [name, circuit] : circuits_) {
-    const bool needs_nothing = is_job_over && circuit.id_ && identity_of(*circuit.id_).job == this_process().card().job;
-    has_parted &= circuit.part(now - *parting_since_ > patience_in_parting, needs_nothing);
-  }
+  for (auto& [name, circuit] : circuits_)
+    has_parted &= circuit.part(now - *parting_since_ > patience_in_parting, is_job_over);
   if (has_parted) parting_since_.reset();
   return has_parted;
 }

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "mpi/base/list.hpp"
 #include "mpi/base/scratch.hpp"
 #include "mpi/base/units.hpp"
 #include "transport/network/interface.hpp"
@@ -53,7 +54,7 @@ struct Head {
 static_assert(sizeof(Head) == Worker::head_bytes);
 
 // Anything that is given to the network library, in memory that it may use.
-struct alignas(cache_line) Parcel : Operation {
+struct alignas(cache_line) Parcel : Operation, Linked<Parcel> {
   enum class Errand : std::uint8_t { send, lend, fetch, read, write, update, flush };
 
   // Enough for an offer with its data, and for any key.
@@ -72,6 +73,7 @@ struct alignas(cache_line) Parcel : Operation {
   std::uint32_t body_bytes;
   Errand errand;
   bool is_large;
+  bool has_departed;
   // The head ends where the parcel does, and the body follows.
   alignas(cache_line) std::byte gap[cache_line - sizeof(Head)];
   Head head;

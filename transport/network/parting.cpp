@@ -16,15 +16,17 @@ void Circuit::on_last_word(Purpose purpose) {
   if (std::exchange(owes_last_word_, false)) send_word(Purpose::noted);
 }
 
-// True once this process may end. If the other `needs_nothing`, all that matters is to be polite.
-bool Circuit::part(bool is_out_of_patience, bool needs_nothing) {
-  if (!failure_.empty()) return true;
+// True once this process may end. The other may be busy for long, or have gone without the network saying so.
+bool Circuit::part(bool is_out_of_patience, bool is_job_over) {
+  if (!failure_.empty() || !id_) return true;
   if (std::exchange(owes_last_word_, false)) send_word(Purpose::farewell);
   if (!is_out_of_patience) return under_way_ == 0 && !awaits_last_word_;
-  if (needs_nothing || has_left_ || !awaits_last_word_) return true;
-  // The other is busy. A few packets that have left are in its buffers by now.
+  if (has_left_ || !awaits_last_word_) return true;
+  const Process& other = process(*id_);
+  if (other.is_connected()) return is_job_over && !other.is_guest();
+  // Its last packet said that it had had all but a few of ours, and those are in its buffers by now.
   constexpr std::uint32_t surely_buffered = 4;
-  return under_way_ == 0 && weight_sent_ - credit_received_ <= surely_buffered;
+  return awaited_ == 0 && weight_sent_ - credit_received_ <= surely_buffered;
 }
 
 void Circuit::break_off(const char* failure) {
@@ -35,7 +37,8 @@ void Circuit::break_off(const char* failure) {
 
 // Whether the break may have lost something. A guest may end as it likes once nothing connects it to us.
 bool Circuit::is_missed() const {
-  return id_ && (awaited_ != 0 || !lent_.empty() || (awaits_last_word_ && !has_left_ && is_held(*id_)));
+  return id_ && (awaited_ != 0 || !lent_.empty() ||
+                 (awaits_last_word_ && !has_left_ && process(*id_).is_connected()));
 }
 
 }  // namespace skua::transport::network

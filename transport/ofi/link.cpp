@@ -10,7 +10,7 @@ namespace skua::transport::ofi {
 namespace {
 
 // By AtomicOperator. The last one compares.
-constexpr std::array operators{FI_SUM, FI_BAND, FI_BOR, FI_BXOR, FI_ATOMIC_WRITE, FI_CSWAP};
+constexpr std::array operators{FI_SUM, FI_ATOMIC_WRITE, FI_CSWAP};
 
 struct OfiKey final : RemoteKey {
   ~OfiKey() override {

@@ -143,8 +143,7 @@ class UcxLink final : public Link {
 
   Outcome update(Atomic& atomic, const Registration&, RemoteAddress at,
                  Operation& operation) noexcept override {
-    constexpr std::array operators{UCP_ATOMIC_OP_ADD, UCP_ATOMIC_OP_AND,  UCP_ATOMIC_OP_OR,
-                                   UCP_ATOMIC_OP_XOR, UCP_ATOMIC_OP_SWAP, UCP_ATOMIC_OP_CSWAP};
+    constexpr std::array operators{UCP_ATOMIC_OP_ADD, UCP_ATOMIC_OP_SWAP, UCP_ATOMIC_OP_CSWAP};
     // A comparison takes its new value from where the old one will go.
     const bool compares = atomic.op == AtomicOperator::compare_and_swap;
     if (compares) std::memcpy(atomic.result, atomic.operand, atomic.bytes);
