@@ -130,6 +130,12 @@ Ref<Info> fortran_info() {
                            "real16", "complex4", "complex8", "complex16", "complex32", "double_complex"}) {
     info->set(concat("mpi_", type, "_supported"), "true");
   }
+#ifdef OPEN_MPI
+  // Its header has no handles for these.
+  for (const char* type : {"logical16", "integer16", "real2", "complex4"}) {
+    info->set(concat("mpi_", type, "_supported"), "false");
+  }
+#endif
   return info;
 }
 
