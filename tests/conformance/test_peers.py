@@ -1,4 +1,4 @@
-"""Checks the MPICH and Open MPI ABIs against the real headers and libraries, which scripts/setup ci installs."""
+"""Checks the MPICH and Open MPI ABIs against the real headers and libraries."""
 
 import os
 import re
