@@ -9,3 +9,7 @@ skua_add_command(skua-bench
   USES mpi_abi Threads::Threads ${CMAKE_DL_LIBS})
 
 skua_add_command(skua-bench-openshmem SOURCES openshmem.c USES oshmem)
+
+if(TARGET mpi_fortran)
+  skua_add_command(skua-bench-fortran SOURCES fortran/main.f90 fortran/ping_pong.c USES mpi_fortran)
+endif()

@@ -55,8 +55,8 @@ std::vector<std::string> installed_files(std::string_view pattern) {
 
 std::vector<std::string> installed_mpi_libraries() {
   std::vector<std::string> paths = installed_files("lib/libmpi_abi.so.*");
-  // liboshmem works only with the MPI library that it was built with.
-  for (const char* pattern : {"lib/liboshmem.so.*", "lib/skua/*/lib*.so.*"}) {
+  // The first two work only with the MPI library that they were built with.
+  for (const char* pattern : {"lib/liboshmem.so.*", "lib/libskua_fortran.so.*", "lib/skua/*/lib*.so.*"}) {
     for (std::string& path : installed_files(pattern)) paths.push_back(std::move(path));
   }
   return paths;

@@ -77,6 +77,11 @@ def signature(call: Call, buffer_type: str = "void*") -> Signature:
     return Signature(call.function.result or "void", parameters + ierror + lengths)
 
 
+def linkage(call: Call) -> str:
+    is_fast = "fast" in call.function.traits and not call.function.large
+    return "[[gnu::always_inline]] static inline" if is_fast else "static"
+
+
 def plain_procedures(call: Call, stem: str, target: str) -> list[str]:
     """`stem` and `Pstem`, which take buffers by address."""
     plain = signature(call)
@@ -84,7 +89,7 @@ def plain_procedures(call: Call, stem: str, target: str) -> list[str]:
     statement = f"give(ierror, {invocation})" if call.has_ierror else invocation
     head = plain.head(f"convert_{stem}", f"decltype(&{target.replace('@', 'P')}) call")
     return [
-        f"static {head} {{\n  {'return ' if call.function.result else ''}{statement};\n}}",
+        f"{linkage(call)} {head} {{\n  {'return ' if call.function.result else ''}{statement};\n}}",
         *(plain.forward(f"skua_{p}{stem}", f"convert_{stem}", target.replace("@", p)) for p in PREFIXES),
     ]
 
@@ -121,7 +126,7 @@ def section_converter(call: Call, name: str, plain: str) -> str:
         f"sections.finish({'request' if is_pending_collective(call) else 'nullptr'}, ierror)",
     ]
     head = signature(call, "const Descriptor*").head(name, f"decltype(&{plain}) call")
-    return f"static {head} {{\n" + "".join(f"  {statement};\n" for statement in statements) + "}"
+    return f"{linkage(call)} {head} {{\n" + "".join(f"  {statement};\n" for statement in statements) + "}"
 
 
 class Library:

@@ -7,11 +7,15 @@ from ..constants import Section
 KINDS = {"MPI_INTEGER_KIND": 4, "MPI_ADDRESS_KIND": 8, "MPI_OFFSET_KIND": 8, "MPI_COUNT_KIND": 8}
 # C's constants for the layout of a Fortran status.
 STATUS_FIELDS = {"MPI_F_SOURCE": "MPI_SOURCE", "MPI_F_TAG": "MPI_TAG", "MPI_F_ERROR": "MPI_ERROR"}
+# They go with the calls that MPI-3 removed, though no datatype has them.
+REMOVED_COMBINERS = {
+    f"MPI_COMBINER_{name}_INTEGER": -code for code, name in enumerate(("HVECTOR", "HINDEXED", "STRUCT"), 1)
+}
 
 
 class Values:
     def __init__(self, sections: list[Section]) -> None:
-        self.numbers = dict(KINDS)
+        self.numbers = KINDS | REMOVED_COMBINERS
         # By their type.
         self.handles: dict[str, dict[str, int]] = {}
         self.current_displacement = 0
