@@ -13,6 +13,11 @@ NativeDescriptor::NativeDescriptor(const InteroperableDescriptor* given) {
   }
 }
 
+// Once the call has failed, no more is done.
+bool Sections::has_gaps(const Descriptor* section) const {
+  return code == MPI_SUCCESS && !section->is_contiguous();
+}
+
 bool Sections::view(const Descriptor* section, int partitions, MPI_Count count, int*& datatype) {
   int view = *datatype;
   code = skua_fortran_view(&call_, section, partitions, count, &view);

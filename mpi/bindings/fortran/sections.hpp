@@ -17,7 +17,8 @@ class Sections {
 
   // Describes the section by a datatype, and points `count` and `datatype` to that.
   template <class Count>
-  void* typed(const Descriptor* section, Count*& count, int*& datatype, int partitions = 1) {
+  [[gnu::always_inline]] void* typed(const Descriptor* section, Count*& count, int*& datatype,
+                                     int partitions = 1) {
     static constinit Count one = 1;
     if (needs_work(section) && view(section, partitions, *count, datatype)) count = &one;
     return section->address;
@@ -44,9 +45,14 @@ class Sections {
  private:
   static constexpr int most_buffers = 2;
 
-  bool needs_work(const Descriptor* section) const {
-    return section->rank != 0 && !section->is_contiguous() && code == MPI_SUCCESS;
+  [[gnu::always_inline]] bool needs_work(const Descriptor* section) const {
+    const bool is_plain_vector =
+        section->rank == 1 && section->dimensions[0].stride * section->span == section->element_size();
+    if (section->rank == 0 || is_plain_vector) [[likely]]
+      return false;
+    return has_gaps(section);
   }
+  bool has_gaps(const Descriptor* section) const;
   bool view(const Descriptor* section, int partitions, MPI_Count count, int*& datatype);
   void* copy(const Descriptor* section, SectionUse use);
   void release(const int* request);
