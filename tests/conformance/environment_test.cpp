@@ -190,7 +190,7 @@ TEST(InfoObject, OfTheEnvironment) {
 TEST(Library, VersionAndState) {
   int version = 0;
   EXPECT_EQ(ask(MPI_Get_version, &version), 0);
-  EXPECT_EQ(version, 5);
+  EXPECT_EQ(version, std::max(MPI_VERSION, 4));
   EXPECT_TRUE(ask(MPI_Initialized));
   EXPECT_FALSE(ask(MPI_Finalized));
   EXPECT_TRUE(ask(MPI_Is_thread_main));
