@@ -39,8 +39,9 @@ Place look_up(std::uintptr_t address) {
   if (dladdr1(reinterpret_cast<void*>(address), &symbol, reinterpret_cast<void**>(&module),
               RTLD_DL_LINKMAP) == 0)
     return {};
-  return {address - module->l_addr, module_hash(module->l_name),
-          last_part(module->l_name).starts_with("libmpi")};
+  const std::string_view file = last_part(module->l_name);
+  const bool is_ours = file.starts_with("libmpi") || file.starts_with("libskua");
+  return {address - module->l_addr, module_hash(module->l_name), is_ours};
 }
 
 Place place_of(std::uintptr_t address) {
