@@ -12,6 +12,10 @@ block()
 endblock()
 if(SKUA_HAS_BACKTRACE)
   target_link_libraries(skua_check PRIVATE backtrace)
-  set_source_files_properties(origin.cpp PROPERTIES COMPILE_DEFINITIONS SKUA_HAS_BACKTRACE)
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=include
+    OUTPUT_VARIABLE compiler_headers OUTPUT_STRIP_TRAILING_WHITESPACE)
+  # The folder is named for clang-tidy.
+  set_source_files_properties(origin.cpp PROPERTIES
+    COMPILE_DEFINITIONS SKUA_HAS_BACKTRACE COMPILE_OPTIONS -idirafter${compiler_headers})
 endif()
 add_feature_info(source_lines SKUA_HAS_BACKTRACE "source lines in the reports of --check (needs libbacktrace)")

@@ -42,9 +42,11 @@ std::vector<int> correspondents(const std::vector<Collective::Edge>& edges, int 
   return ranks;
 }
 
+// Edges with one rank keep their order. Long lists come sorted.
 void sort_by_rank(std::vector<Collective::Edge>& edges) {
-  if (!std::ranges::is_sorted(edges, {}, &Collective::Edge::rank))
-    std::ranges::stable_sort(edges, {}, &Collective::Edge::rank);
+  for (auto edge = edges.begin(); edge != edges.end(); ++edge)
+    std::rotate(std::ranges::upper_bound(edges.begin(), edge, edge->rank, {}, &Collective::Edge::rank), edge,
+                edge + 1);
 }
 
 }  // namespace

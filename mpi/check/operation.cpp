@@ -82,6 +82,8 @@ std::size_t checksum_of(const Buffer& buffer) {
 bool is_unmapped(const Buffer& buffer) {
   if (!buffer.is_plain() || buffer.bytes() < 64 * KiB) return false;
   const std::size_t lead = reinterpret_cast<std::uintptr_t>(buffer.data()) % getpagesize();
+  // Memcheck takes this call for a read of whole pages.
+  const memcheck::Muted muted;
   return msync(buffer.data() - lead, lead + buffer.bytes(), MS_ASYNC) != 0 && errno == ENOMEM;
 }
 

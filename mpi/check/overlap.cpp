@@ -55,8 +55,8 @@ std::optional<std::uintptr_t> Region::byte_shared_with(const Region& other) cons
   for (const Interval& run : has_fewer ? runs() : other.runs()) {
     // With about as many runs on each side, the one that is sought is the next or so.
     const auto ends_before = [&](const Interval& earlier) { return earlier.end <= run.begin; };
-    if (ends_before(*next) && ++next != many.end() && ends_before(*next))
-      next = std::partition_point(next, many.end(), ends_before);
+    if (ends_before(*next)) ++next;
+    if (next != many.end() && ends_before(*next)) next = std::partition_point(next, many.end(), ends_before);
     if (next == many.end()) break;
     if (next->begin < run.end) return std::max(next->begin, run.begin);
   }

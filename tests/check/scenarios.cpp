@@ -186,6 +186,9 @@ void correct_transfers() {
       MPI_Sendrecv_replace(theirs, bytes, MPI_BYTE, next, 1, MPI_ANY_SOURCE, 1, world, MPI_STATUS_IGNORE);
       for (int at = 0; at < bytes; at += 7) require(reinterpret_cast<char*>(theirs)[at] == 1);
     }
+    MPI_Isend(mine, bytes, MPI_BYTE, next, 2, world, &requests[0]);
+    MPI_Recv(theirs, bytes, MPI_BYTE, MPI_ANY_SOURCE, 2, world, MPI_STATUS_IGNORE);
+    wait_for(1);
     std::free(theirs);
 
     MPI_Win window;
