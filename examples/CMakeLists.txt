@@ -5,6 +5,8 @@ endif()
 # Users compile the examples with the wrappers, as scripts/demo does. They are built here to be tested.
 add_executable(halo halo/halo.cpp)
 target_link_libraries(halo PRIVATE mpi_abi)
+add_executable(ulfm_solver ulfm/solver.c)
+target_link_libraries(ulfm_solver PRIVATE mpi_abi m)
 
 if(SKUA_CUDA)
   find_package(CUDAToolkit 12 QUIET)

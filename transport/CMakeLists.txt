@@ -1,5 +1,5 @@
 skua_add_layer(transport
-  SOURCES connection.cpp introductions.cpp processes.cpp
+  SOURCES connection.cpp faults.cpp introductions.cpp processes.cpp
     network/choice.cpp network/circuit.cpp network/loans.cpp network/network_transport.cpp network/parcels.cpp
     network/parting.cpp network/remote_access.cpp
     shm/endpoint.cpp shm/heap.cpp shm/huge_pages.cpp shm/joint_copy.cpp shm/mailbox.cpp shm/neighbour.cpp

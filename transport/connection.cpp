@@ -8,6 +8,7 @@
 
 #include "mpi/base/error.hpp"
 #include "mpi/base/process.hpp"
+#include "transport/faults.hpp"
 
 namespace skua::transport {
 namespace {
@@ -35,7 +36,9 @@ struct Watches {
     for (auto& [guest, watch] : watches.by_guest) {
       if (watch.mailbox == nullptr || guest->neighbour().is_alive() || watch.mailbox->has_finalized) continue;
       // The guest may have come out of MPI_Comm_disconnect a moment before this process does.
-      if (++watch.rounds_missing < 3) continue;
+      // Where failures are tolerated, mpirun tells of it soon if it is one of its own.
+      if (faults::has_ended(guest->name()) || ++watch.rounds_missing < (faults::are_tolerated ? 50 : 3))
+        continue;
       pmix::abort_job(1, concat(pmix::connected_job_failed, ": its rank ", guest->card().rank, " (process ",
                                 guest->card().contact.mailbox.pid, ") ended without calling MPI_Finalize"));
     }

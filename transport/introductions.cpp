@@ -9,6 +9,7 @@
 #include "mpi/base/hash.hpp"
 #include "mpi/base/parameters.hpp"
 #include "mpi/base/text.hpp"
+#include "transport/faults.hpp"
 #include "transport/network/choice.hpp"
 
 namespace skua::transport {
@@ -90,7 +91,8 @@ std::vector<Introduction> introduce(const pmix::Job& job, int lanes) {
     // A rank may be a script that runs several programs, and other nodes remember what the last one posted.
     while (pmix::has_posted(current_key.c_str())) current_key = concat("skua.card.", mix(0, current_key));
     consensus = post_up_the_tree(job, own);
-    if (network::settle(consensus.networks, own.card.network_lanes)) {
+    // A host that has been lost cannot be asked about its ranks later.
+    if (network::settle(consensus.networks, own.card.network_lanes) || faults::are_tolerated) {
       current_key += ".again";
       post(own);
       pmix::barrier(true);

@@ -4,8 +4,10 @@
 #include <unordered_map>
 
 #include "mpi/base/hash.hpp"
+#include "mpi/base/parameters.hpp"
 #include "mpi/base/text.hpp"
 #include "mpi/base/threading.hpp"
+#include "transport/faults.hpp"
 #include "transport/introductions.hpp"
 
 namespace skua::transport {
@@ -61,7 +63,8 @@ ProcessId id_for_guest(std::uint64_t name) {
 }
 
 bool has_departed(Process& guest) {
-  return guest.is_on_this_node() ? !guest.neighbour().is_alive() : guest.has_said_farewell.load();
+  return guest.is_on_this_node() ? !guest.neighbour().is_alive()
+                                 : guest.has_said_farewell || faults::has_ended(guest.name());
 }
 
 }  // namespace
@@ -71,6 +74,7 @@ bool Process::is_on_this_node() const { return card_.host == this_process().card
 bool Process::is_guest() const { return card_.job != this_process().card().job; }
 
 void meet_job(const pmix::Job& job, int lanes) {
+  faults::are_tolerated = *parameters().fault_tolerance && job.is_from_mpirun;
   const std::vector<Introduction> neighbours = introduce(job, lanes);
   table = new Table{.job_size = job.size, .local_size = static_cast<int>(neighbours.size())};
   table->processes.resize(job.size);
@@ -80,6 +84,7 @@ void meet_job(const pmix::Job& job, int lanes) {
     table->hosts[card.rank] = card.host;
   }
   table->self = &process(job.rank);
+  faults::own_name = table->self->name();
   set_guest_load({.processes = 0});
 }
 

@@ -41,7 +41,7 @@ struct Identity {
 
 class Process {
  public:
-  explicit Process(const Card& card) : card_(card), neighbour_(card.contact) {}
+  explicit Process(const Card& card) : card_(card), neighbour_(card.contact, name()) {}
 
   const Card& card() const { return card_; }
   // A number that stands for this process everywhere.

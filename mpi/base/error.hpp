@@ -73,6 +73,9 @@ enum class ErrorClass : int {
   session,
   errhandler,
   abi,
+  proc_failed,
+  proc_failed_pending,
+  revoked,
 
   tool_cannot_init = 1001,
   tool_not_accessible,
@@ -104,6 +107,8 @@ class Error : public std::exception {
   Error(ErrorClass error_class, std::string message) : class_(error_class), message_(std::move(message)) {}
 
   ErrorClass error_class() const { return class_; }
+  // True if the cause is a failed process or a revoked communicator, so that no other rank can be relied on.
+  bool is_fault() const { return class_ >= ErrorClass::proc_failed && class_ <= ErrorClass::revoked; }
   const char* what() const noexcept override { return message_.c_str(); }
 
  private:

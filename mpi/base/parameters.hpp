@@ -113,6 +113,10 @@ struct Parameters {
                                     "What `check` leaves out: any of collectives, types, bytes, changes, "
                                     "overlaps, requests, handles and undefined, with commas between."};
 
+  // Fault tolerance
+  Parameter<bool> fault_tolerance{registry, "fault_tolerance", false,
+                                  "Go on when ranks die, as under mpirun --with-ft ulfm."};
+
   // Launcher
   Parameter<bool> singleton{
       registry, "singleton", false,

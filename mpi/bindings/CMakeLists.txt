@@ -1,7 +1,7 @@
 # Each has a table in api/ and a header in c/. The cold ones are compiled for size.
 set(hot_chapters point_to_point completion collectives neighbourhood partitioned one_sided)
-set(cold_chapters attributes communicators datatypes dynamic environment errors files groups info
-  interoperability streams tool topologies)
+set(cold_chapters attributes communicators datatypes dynamic environment errors fault_tolerance files
+  groups info interoperability streams tool topologies)
 
 set(shared_sources
   entry.cpp observation.cpp c/collectives.cpp c/completion.cpp c/environment.cpp c/files.cpp c/tool.cpp

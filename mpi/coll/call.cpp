@@ -49,6 +49,17 @@ Team::Team(const Communicator& comm)
   if (comm.is_inter()) local_port_.emplace(comm, Traffic::local_collective);
 }
 
+Team& Team::gather(Communicator& comm) {
+  ExtensionSlot& slot = comm.health.is_broken() ? comm.health.broken_collectives() : comm.collectives;
+  if (!slot) slot = std::make_unique<Team>(comm);
+  return static_cast<Team&>(*slot);
+}
+
+void Team::seal() {
+  port_.seal();
+  if (local_port_) local_port_->seal();
+}
+
 std::size_t fit(const Call& call, std::size_t bytes, std::size_t room) {
   if (bytes <= room) return bytes;
   call.schedule.defer(

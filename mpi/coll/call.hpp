@@ -110,10 +110,15 @@ class Team : public Extension {
   explicit Team(const Communicator& comm);
 
   static Team& of(Communicator& comm) {
-    if (!comm.collectives) [[unlikely]]
-      comm.collectives = std::make_unique<Team>(comm);
-    return static_cast<Team&>(*comm.collectives);
+    return comm.collectives ? static_cast<Team&>(*comm.collectives) : gather(comm);
   }
+  // For a blocking call. A request looks for itself, whenever it is started.
+  static Team& unbroken(Communicator& comm) {
+    if (!comm.collectives) [[unlikely]]
+      comm.health.throw_if_broken();
+    return of(comm);
+  }
+  void seal() override;
 
   // All ranks start collectives in the same order, so counting gives them the same tag.
   Call next_call(Schedule& schedule) { return make_call(schedule, calls_++ % tag_range, blocking_); }
@@ -129,6 +134,8 @@ class Team : public Extension {
 
  private:
   static constexpr unsigned tag_range = 1U << 29;
+
+  static Team& gather(Communicator& comm);
 
   Call make_call(Schedule& schedule, unsigned tag, Series& series) {
     return {schedule,

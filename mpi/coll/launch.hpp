@@ -43,7 +43,7 @@ class CollectiveRequest final : public TaskRequest {
   CollectiveRequest(Form form, Communicator& comm, Algorithm<Arguments...> algorithm,
                     const Arguments&... arguments)
       : TaskRequest(comm.lane()),
-        schedule_(comm.lane(), false),
+        schedule_(comm.lane(), false, &comm.health),
         call_(form == Form::persistent ? Team::of(comm).persistent_call(schedule_, own_series_)
                                        : Team::of(comm).nonblocking_call(schedule_)),
         algorithm_(algorithm),
@@ -72,8 +72,9 @@ Request* launch(Form form, Communicator& comm, Algorithm<Arguments...> algorithm
   Lane& lane = comm.lane();
   const Guard guard(lane.mutex);
   if (form == Form::blocking) {
-    Schedule schedule(lane, true);
-    algorithm(Team::of(comm).next_call(schedule), arguments...).throw_if_failed();
+    Team& team = Team::unbroken(comm);
+    Schedule schedule(lane, true, &comm.health);
+    algorithm(team.next_call(schedule), arguments...).throw_if_failed();
     schedule.throw_deferred();
     return nullptr;
   }

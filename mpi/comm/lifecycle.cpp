@@ -9,6 +9,7 @@
 #include "mpi/coll/collectives.hpp"
 #include "mpi/coll/offload/library.hpp"
 #include "mpi/core/observer.hpp"
+#include "mpi/ft/recovery.hpp"
 #include "mpi/p2p/engine.hpp"
 #include "mpi/p2p/send_buffer.hpp"
 #include "mpi/stream/progress.hpp"
@@ -39,6 +40,7 @@ void join_runtime(bool multithreaded) {
   }
   transport::this_process().neighbour().mailbox().has_finalized = false;
   coll::offload::set_attended(true);
+  if (faults::are_tolerated && runtime::users == 0) faults::listen();
   ++runtime::users;
   calls_are_direct = observers().empty();
 }
@@ -64,6 +66,15 @@ void leave_runtime(bool is_job_over) {
 void create_predefined(HandleIndex index, Group& group, const char* name) {
   auto* comm = new Communicator(Predefined{index}, {group, nullptr, mix(mix(0, runtime::job().name), name)});
   comm->name = name;
+}
+
+// Keeps this rank's memory there for as long as others may read it. The world itself may have been revoked.
+void await_others(const Communicator& world) {
+  const auto twin = make_ref<Communicator>(
+      Communicator::Plan{world.group(), nullptr, mix(world.context(Traffic::user), "finalize")});
+  twin->name = world.name;
+  if (faults::are_tolerated) return ft::await_survivors(*twin);
+  coll::final_barrier(*twin);
 }
 
 }  // namespace
@@ -93,8 +104,7 @@ void finalize() {
   self.attributes.clear(self.index());
   world.attributes.clear(world.index());
   if (check::is_on) check::finalize(world);
-  // The barrier keeps this rank's memory there for as long as others may read it.
-  coll::final_barrier(world);
+  await_others(world);
   p2p::detach_buffer(self.send_buffer);
   p2p::detach_buffer(world.send_buffer);
   leave_runtime(!has_had_sessions);

@@ -54,10 +54,23 @@ void Communicator::adopt(const Plan& plan) {
 }
 
 Communicator::Plan Communicator::plan_child(Ref<Group> group, Ref<Group> remote_group) {
+  if (faults::any()) {
+    // The members of a broken communicator may differ in their counts.
+    const Guard guard(lane_->mutex);
+    health.is_revoked();
+    health.throw_if_broken();
+  }
   ++children_;
   // Siblings take the lanes in turn, because a communicator for each thread is the usual pattern.
   const auto lane = static_cast<int>((lane_->index() + children_) % INT32_MAX);
   return {std::move(group), std::move(remote_group), mix(context_, children_), lane};
+}
+
+void Communicator::drop_members(const Group& lost) {
+  group_ = group_->subtract(lost);
+  remote_group_ = inter_ ? remote_group_->subtract(lost) : group_;
+  rank_ = group_->rank_of(runtime::self());
+  remote_size_ = remote_group_->size();
 }
 
 Similarity Communicator::compare(const Communicator& other) const {

@@ -8,6 +8,7 @@
 #include "mpi/core/errhandler.hpp"
 #include "mpi/core/extension.hpp"
 #include "mpi/core/group.hpp"
+#include "mpi/core/health.hpp"
 #include "mpi/core/info.hpp"
 
 namespace skua {
@@ -58,6 +59,9 @@ class Communicator : public Object<Communicator> {
   // The plan for the next communicator that is made by a collective call on this one.
   Plan plan_child(Ref<Group> group, Ref<Group> remote_group = nullptr);
 
+  // For a communicator that has not been used yet.
+  void drop_members(const Group& lost);
+
   // The hints in effect, as a new object.
   Ref<Info> info() const;
   void set_info(const Info& hints);
@@ -70,8 +74,10 @@ class Communicator : public Object<Communicator> {
   ExtensionSlot send_buffer;
   ExtensionSlot partitioned;
   ExtensionSlot collectives;
+  ExtensionSlot council;
   std::shared_ptr<const Extension> topology;  // shared with duplicates
   std::shared_ptr<const Extension> stream;    // likewise
+  mutable Health health{*this};
 
  private:
   void adopt(const Plan& plan);

@@ -25,23 +25,59 @@ int first_complete(Requests requests) {
   return result;
 }
 
+// Needs the lock of `lane`, which is all that it waits for. A message that has arrived comes first.
+[[gnu::cold]] void throw_if_hindered(Requests requests, Lane& lane) {
+  for (std::size_t position = 0; position < requests.size(); ++position) {
+    if (!is_pending(requests[position])) continue;
+    Lane& own = requests[position]->lane();
+    if (&own != &lane && !own.mutex.try_lock()) continue;
+    std::optional<Error> hindrance = requests[position]->hindrance();
+    if (hindrance && own.progress()) hindrance.reset();
+    if (&own != &lane) own.mutex.unlock();
+    if (hindrance) throw Hindrance(*hindrance, static_cast<int>(position));
+  }
+}
+
+[[gnu::cold, gnu::noinline]] void throw_if_hindered(Request* request) {
+  throw_if_hindered({&request, 1}, request->lane());
+}
+
+bool is_over(Request& request) {
+  if (request.is_complete()) return true;
+  if (faults::any()) [[unlikely]]
+    throw_if_hindered(&request);
+  return false;
+}
+
+bool is_any_over(Requests requests, Lane& lane) {
+  if (first_complete(requests) != none_complete) return true;
+  if (faults::any()) [[unlikely]]
+    throw_if_hindered(requests, lane);
+  return false;
+}
+
 }  // namespace
 
 void wait_pending(Request& request) {
   announce_wait(&request);
   const Guard guard(request.lane().mutex);
-  request.lane().wait_until([&] { return request.is_complete(); });
+  request.lane().wait_until([&] { return is_over(request); });
 }
 
 bool test(Request& request) {
   if (!is_pending(&request)) return true;
   const Guard guard(request.lane().mutex);
-  return request.lane().test([&] { return request.is_complete(); });
+  return request.lane().test([&] { return is_over(request); });
 }
 
 bool test_all(Requests requests) {
-  for (Request* request : requests) {
-    if (request != nullptr && !test(*request)) return false;
+  for (Request* const& request : requests) {
+    try {
+      if (request != nullptr && !test(*request)) return false;
+    } catch (Hindrance& hindrance) {
+      hindrance.position = static_cast<int>(&request - requests.data());
+      throw;
+    }
   }
   return true;
 }
@@ -52,7 +88,7 @@ int wait_any(Requests requests) {
   if (position != none_complete) return position;
   if (Request* pending = first_pending(requests)) {
     const Guard guard(pending->lane().mutex);
-    pending->lane().wait_until([&] { return first_complete(requests) != none_complete; });
+    pending->lane().wait_until([&] { return is_any_over(requests, pending->lane()); });
   }
   return first_complete(requests);
 }
@@ -61,7 +97,7 @@ int test_any(Requests requests) {
   if (Request* pending = first_pending(requests)) {
     const Guard guard(pending->lane().mutex);
     if (!pending->lane().progress()) {
-      pending->lane().test([&] { return first_complete(requests) != none_complete; });
+      pending->lane().test([&] { return is_any_over(requests, pending->lane()); });
     }
   }
   return first_complete(requests);

@@ -10,6 +10,14 @@ namespace skua {
 
 using Requests = std::span<Request* const>;
 
+// What any of these throws in place of waiting for a request that has a hindrance().
+struct Hindrance : Error {
+  Hindrance(const Error& error, int position) : Error(error), position(position) {}
+
+  // In the list, for the forms that give one.
+  int position;
+};
+
 // For each of several requests that the caller is about to wait for in turn.
 inline void announce_wait(Request* request) {
   if (request != nullptr && request->is_active() && !request->is_complete()) request->await();

@@ -80,8 +80,11 @@ constexpr Builtin classes[] = {
     {"MPI_ERR_SESSION", "Invalid session"},
     {"MPI_ERR_ERRHANDLER", "Invalid error handler"},
     {"MPI_ERR_ABI", "ABI error"},
+    {"MPIX_ERR_PROC_FAILED", "A process has failed"},
+    {"MPIX_ERR_PROC_FAILED_PENDING", "A process has failed, and the request is still pending"},
+    {"MPIX_ERR_REVOKED", "The communicator has been revoked"},
 };
-static_assert(std::size(classes) == static_cast<int>(ErrorClass::abi) + 1);
+static_assert(std::size(classes) == static_cast<int>(ErrorClass::revoked) + 1);
 constexpr Builtin tool_classes[] = {
     {"MPI_T_ERR_CANNOT_INIT", "The tool interface cannot be initialized"},
     {"MPI_T_ERR_NOT_ACCESSIBLE", "Not accessible now"},

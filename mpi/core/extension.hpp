@@ -11,6 +11,9 @@ class Extension {
   Extension(const Extension&) = delete;
   Extension& operator=(const Extension&) = delete;
   virtual ~Extension() = default;
+
+  // Says that a fault has made its kind of traffic useless for good. The lane is locked.
+  virtual void seal() {}
 };
 
 using ExtensionSlot = std::unique_ptr<Extension>;

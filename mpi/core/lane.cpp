@@ -3,6 +3,7 @@
 #include <exception>
 
 #include "mpi/base/text.hpp"
+#include "mpi/core/health.hpp"
 #include "mpi/core/runtime.hpp"
 
 namespace skua {
@@ -20,6 +21,10 @@ class Unlocked {
   OptionalMutex& mutex_;
 };
 
+[[noreturn]] void end_job(const std::exception& error) {
+  pmix::abort_job(1, concat("rank ", runtime::job().rank, ": ", error.what()));
+}
+
 }  // namespace
 
 void Lane::create_all(int count) {
@@ -36,10 +41,40 @@ bool Lane::progress() noexcept try {
   }
   return moved;
 } catch (const std::exception& error) {
-  pmix::abort_job(1, concat("rank ", runtime::job().rank, ": ", error.what()));
+  end_job(error);
 }
 
-void Lane::idle(Backoff& backoff) {
+bool Lane::sweep() noexcept try {
+  const unsigned count = faults::count;
+  const bool has_news = std::exchange(faults_seen_, count) != count;
+  if (has_news) {
+    const std::vector<faults::Ending> fresh = faults::endings_since(endings_.size());
+    messaging_->drain();
+    endings_.insert(endings_.end(), fresh.begin(), fresh.end());
+  }
+  return messaging_->sweep(has_news) || has_news;
+} catch (const std::exception& error) {
+  end_job(error);
+}
+
+// True if the caller should look again. It may have all that it needs from a process that has failed since.
+bool Lane::attend_to_faults(Health* scope) {
+  if (!faults::any()) return false;
+  if (sweep()) return true;
+  if (scope != nullptr) scope->throw_collective_fault();
+  return false;
+}
+
+void Lane::move_messages() {
+  for (Lane* lane : *all_) {
+    if (lane != this && !lane->mutex.try_lock()) continue;
+    if (!lane->messaging_->poll()) lane->heed_faults();
+    if (lane != this) lane->mutex.unlock();
+  }
+}
+
+void Lane::idle(Backoff& backoff, Health* scope) {
+  if (attend_to_faults(scope)) return backoff.reset();
   const Unlocked unlocked(mutex);
   if (backoff.is_spinning()) {
     cpu_relax();
@@ -50,7 +85,8 @@ void Lane::idle(Backoff& backoff) {
   }
 }
 
-void Lane::give_way() {
+void Lane::give_way(Health* scope) {
+  if (attend_to_faults(scope)) return;
   const Unlocked unlocked(mutex);
   if (!progress_others()) Backoff::be_polite();
 }
@@ -60,7 +96,7 @@ bool Lane::progress_others() {
   bool moved = false;
   for (Lane* other : *all_) {
     if (other == this || !other->mutex.try_lock()) continue;
-    moved |= other->progress();
+    moved |= other->progress() || other->heed_faults();
     other->mutex.unlock();
   }
   return moved;

@@ -7,8 +7,11 @@
 #include "mpi/base/threading.hpp"
 #include "mpi/core/backoff.hpp"
 #include "mpi/core/request_table.hpp"
+#include "transport/faults.hpp"
 
 namespace skua {
+
+class Health;
 
 // Work that goes on while the program is in any MPI call.
 class Poller : public Linked<Poller> {
@@ -18,6 +21,18 @@ class Poller : public Linked<Poller> {
 
  protected:
   ~Poller() = default;
+};
+
+// A lane's point-to-point engine.
+class Messaging : public Poller {
+ public:
+  // Takes in all that has arrived.
+  virtual void drain() = 0;
+  // Ends the transfers that a fault has doomed. True if anything happened.
+  virtual bool sweep(bool has_news) = 0;
+
+ protected:
+  ~Messaging() = default;
 };
 
 // An independent path for communication, with its own lock, queues and memory. A communicator stays on one
@@ -31,8 +46,8 @@ class alignas(cache_line) Lane {
 
   int index() const { return index_; }
 
-  void set_messaging(Poller& engine) { messaging_ = &engine; }
-  Poller& messaging() const { return *messaging_; }
+  void set_messaging(Messaging& engine) { messaging_ = &engine; }
+  Messaging& messaging() const { return *messaging_; }
   void add(Poller& poller) { background_.push_back(poller); }
   void remove(Poller& poller) { background_.erase(poller); }
 
@@ -40,28 +55,37 @@ class alignas(cache_line) Lane {
   bool progress() noexcept;
 
   // Makes progress until `done()`, which is called with the lock held. Other threads get turns meanwhile.
+  // If the wait needs all members of a communicator, it throws when a fault has struck that `scope`.
   template <class Done>
-  void wait_until(Done done) {
+  void wait_until(Done done, Health* const& scope = nullptr) {
     for (Backoff backoff; !done();) {
       if (progress()) {
         backoff.reset();
       } else if (backoff.keep_spinning() && !threads_enabled) {
         cpu_relax();
       } else {
-        idle(backoff);
+        idle(backoff, scope);
       }
     }
   }
 
   // One round of progress for a call that must not block. Returns `done()`.
   template <class Done>
-  bool test(Done done) {
+  bool test(Done done, Health* scope = nullptr) {
     if (done()) return true;
     const bool moved = progress();
     if (done()) return true;
-    if (!moved) give_way();
+    if (!moved) give_way(scope);
     return false;
   }
+
+  // Acts on any faults that this process has heard of. True if anything happened. Waiting and testing call it
+  // when they have nothing else to do, so faults cost nothing while messages flow.
+  bool heed_faults() { return faults::any() && sweep(); }
+  // Those that it has acted on. What these processes had sent has been taken in.
+  const std::vector<faults::Ending>& endings() const { return endings_; }
+  // Progress for a caller that is itself part of progress(): on every lane, but for messages alone.
+  void move_messages();
 
   OptionalMutex mutex;
   Pool pool;
@@ -70,15 +94,19 @@ class alignas(cache_line) Lane {
  private:
   explicit Lane(int index) : index_(index) {}
 
-  void idle(Backoff& backoff);
-  void give_way();
+  bool sweep() noexcept;
+  bool attend_to_faults(Health* scope);
+  void idle(Backoff& backoff, Health* scope);
+  void give_way(Health* scope);
   bool progress_others();
 
   [[gnu::visibility("hidden")]] static inline std::vector<Lane*>* all_ = nullptr;
 
   int index_;
-  Poller* messaging_ = nullptr;
+  Messaging* messaging_ = nullptr;
   List<Poller> background_;
+  unsigned faults_seen_ = 0;
+  std::vector<faults::Ending> endings_;
 };
 
 }  // namespace skua

@@ -66,7 +66,8 @@ void Request::count_abandoned(int change) const {
 }
 
 void Request::record(const Error& error) {
-  if (!failure_) failure_ = std::make_unique<RequestFailure>(RequestFailure{error});
+  if (!failure_ || (error.is_fault() && !failure_->error.is_fault()))
+    failure_ = std::make_unique<RequestFailure>(RequestFailure{error});
 }
 
 void Request::destroy() {

@@ -76,6 +76,8 @@ class Request {
   virtual void await() {}
   // Tries to withdraw an operation that is not complete.
   virtual void withdraw() {}
+  // A fault that may keep the operation from ever being complete, but leaves it pending.
+  virtual std::optional<Error> hindrance() { return std::nullopt; }
   // The last thing that an operation does: it may destroy the request.
   void complete() {
     if (abandoned_) [[unlikely]]
@@ -84,7 +86,7 @@ class Request {
   }
   // Has the request destroyed as soon as it is complete.
   void abandon();
-  // Notes a failure for finish() to report. The first one counts.
+  // Notes a failure for finish() to report. The first one counts, unless a later one is a fault.
   void record(const Error& error);
   const Error* error() const { return failure_ ? &failure_->error : nullptr; }
   void throw_if_failed() const {

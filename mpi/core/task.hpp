@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "mpi/base/error.hpp"
+#include "mpi/core/health.hpp"
 #include "mpi/core/lane.hpp"
 
 namespace skua {
@@ -14,7 +15,9 @@ namespace skua {
 // tasks never suspend. Any other parks its task, and the lane's progress resumes it.
 class Schedule {
  public:
-  Schedule(Lane& lane, bool blocking) : lane_(lane), blocking_(blocking) {}
+  // As in Lane::wait_until, a fault in the `scope` ends any wait, and so the tasks.
+  Schedule(Lane& lane, bool blocking, Health* scope = nullptr)
+      : lane_(lane), scope_(scope), blocking_(blocking) {}
   Schedule(const Schedule&) = delete;
   Schedule& operator=(const Schedule&) = delete;
 
@@ -36,9 +39,19 @@ class Schedule {
       throw Error(*std::exchange(deferred_, nullptr));
   }
 
-  // Resumes the parked task if its condition has come true.
+  void throw_if_broken() const {
+    if (faults::any() && scope_ != nullptr) [[unlikely]]
+      scope_->throw_if_broken();
+  }
+
+  // Resumes the parked task if its condition has come true. Throws if the task has to be given up.
   bool resume() {
-    if (!is_ready_(awaited_)) return false;
+    throw_if_broken();
+    if (!is_ready_(awaited_)) {
+      if (faults::any() && scope_ != nullptr) [[unlikely]]
+        scope_->throw_collective_fault();
+      return false;
+    }
     parked_.resume();
     return true;
   }
@@ -51,7 +64,7 @@ class Schedule {
 
     bool await_ready() {
       if (!schedule.blocking_) return condition();
-      schedule.lane_.wait_until(condition);
+      schedule.lane_.wait_until(condition, schedule.scope_);
       return true;
     }
     void await_suspend(std::coroutine_handle<> task) {
@@ -63,6 +76,7 @@ class Schedule {
   };
 
   Lane& lane_;
+  Health* scope_;
   bool blocking_;
   std::unique_ptr<Error> deferred_;
   std::coroutine_handle<> parked_;

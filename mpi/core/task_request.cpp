@@ -2,11 +2,15 @@
 
 namespace skua {
 
-void TaskRequest::launch() {
+void TaskRequest::launch() try {
+  schedule().throw_if_broken();
   for (const auto& bracket : brackets_) bracket->before();
   task_ = run();
   if (task_.is_done()) return conclude();
   lane().add(*this);
+} catch (const Error& error) {
+  if (!error.is_fault()) throw;
+  give_up(error);
 }
 
 void TaskRequest::add(std::unique_ptr<Bracket> bracket) {
@@ -15,13 +19,23 @@ void TaskRequest::add(std::unique_ptr<Bracket> bracket) {
   brackets_.push_back(std::move(bracket));
 }
 
-bool TaskRequest::poll() {
+bool TaskRequest::poll() try {
   if (!schedule().resume()) return false;
   if (task_.is_done()) {
     lane().remove(*this);
     conclude();
   }
   return true;
+} catch (const Error& error) {
+  lane().remove(*this);
+  give_up(error);
+  return true;
+}
+
+void TaskRequest::give_up(const Error& fault) {
+  task_ = Task();
+  record(fault);
+  complete();
 }
 
 void TaskRequest::conclude() {

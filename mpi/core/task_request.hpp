@@ -31,6 +31,7 @@ class TaskRequest : public Request, private Poller {
  private:
   bool poll() final;
   void conclude();
+  void give_up(const Error& fault);
 
   std::vector<std::unique_ptr<Bracket>> brackets_;
   Task task_;

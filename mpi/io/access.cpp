@@ -155,7 +155,7 @@ class CollectiveAccess final : public TaskRequest {
   explicit CollectiveAccess(Access&& access)
       : TaskRequest(access.file().comm().lane()),
         access_(std::move(access)),
-        schedule_(lane(), false),
+        schedule_(lane(), false, &access_.file().comm().health),
         call_(coll::Team::of(access_.file().comm()).next_call(schedule_)) {}
 
  private:

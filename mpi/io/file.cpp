@@ -68,6 +68,7 @@ File::File(Communicator& parent, std::string_view name, int mode, const Info& hi
       name_(name),
       mode_(mode),
       nodes_(parent.group()) {
+  comm_->health.follow(parent);
   std::string path;
   Attempt attempt;
   attempt.run([&] {

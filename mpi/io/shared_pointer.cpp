@@ -51,6 +51,7 @@ class Server final : private Poller {
       start<p2p::ReceiveRequest>(*client_);
     }
     if (!pending_->is_complete()) return false;
+    if (pending_->error() != nullptr) client_.reset();
     std::exchange(pending_, nullptr)->abandon();
     if (client_) {
       number_ = add_to_word(word_, number_);

@@ -39,6 +39,7 @@ bool Engine::poll() {
 }
 
 Peer& Engine::add_peer(ProcessId id) {
+  if (id == nobody) return nobody_;
   if (static_cast<std::size_t>(id) >= peers_.size()) peers_.resize(id + 1);
   peers_[id] = std::make_unique<Peer>();
   peers_[id]->id = id;

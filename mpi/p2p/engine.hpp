@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <map>
 #include <memory>
 #include <unordered_map>
@@ -46,6 +47,10 @@ struct Peer {
   // The sends that await a reply, or the network.
   List<SendRequest> offered;
 
+  // The receives that have accepted an offer, until its data comes as fragments or has all been fetched.
+  List<ReceiveRequest> expected;
+
+  bool has_ended = false;
   bool has_paused_us = false;
   bool is_paused = false;
   DeviceHistory device;
@@ -65,11 +70,14 @@ struct Peer {
 };
 
 // Matching and the protocols of protocol.hpp, for one lane. Members need the lane's lock.
-class Engine final : public Poller, private transport::Receiver {
+class Engine final : public Messaging, private transport::Receiver {
  public:
   // Gives each lane its engine.
   static void create_all();
   static Engine& of(Lane& lane) { return static_cast<Engine&>(lane.messaging()); }
+
+  // Stands for every peer of a sealed port. Nothing takes the short cut to it.
+  static constexpr ProcessId nobody = -1;
 
   Lane& lane() const { return lane_; }
   Peer& peer(ProcessId id) {
@@ -86,6 +94,14 @@ class Engine final : public Poller, private transport::Receiver {
   void close(ContextId context);
 
   bool poll() override;
+
+  // faults.cpp
+
+  void drain() override;
+  bool sweep(bool has_news) override;
+  // Nothing that has arrived, or will, matches a receive of this context's port. Returns the port's new one.
+  ContextId cut_off(ContextId context);
+  void tell_of_revocation(ProcessId id, ContextId context);
 
   // network.cpp
 
@@ -145,15 +161,28 @@ class Engine final : public Poller, private transport::Receiver {
   void hand_over(Message& message, ReceiveRequest& receive);
 
  private:
+  using Clock = std::chrono::steady_clock;
+
   explicit Engine(Lane& lane);
 
   static bool peer_allows(Peer& peer, std::size_t bytes) {
     return (peer.allowance -= static_cast<std::int64_t>(bytes + sizeof(Message))) >= 0;
   }
 
+  static void expect(Peer& peer, ReceiveRequest& receive) {
+    receive.sender = &peer;
+    peer.expected.push_back(receive);
+  }
+
   Peer& add_peer(ProcessId id);
   Matcher& find_matcher(ContextId context);
   bool forget(ProcessId id);
+
+  static bool refuses(SendRequest& send);
+  bool bury(Peer& peer);
+  bool sweep_receives();
+  bool sweep_sends();
+  void empty_sink(Matcher& sink);
 
   void send_control(Peer& peer, Kind kind, const Control& control = {});
   void send_or_stall(Peer& peer);
@@ -208,6 +237,9 @@ class Engine final : public Poller, private transport::Receiver {
   Tally unexpected_bytes_{Statistic::unexpected_bytes};
   std::size_t unexpected_limit_;
   std::vector<Peer*> paused_;
+
+  Peer nobody_{.id = nobody};
+  Clock::time_point next_sweep_;
 
   Tally unexpected_messages_{Statistic::unexpected_messages};
   Tally rendezvous_messages_{Statistic::rendezvous_messages};

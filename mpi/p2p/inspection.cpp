@@ -33,11 +33,11 @@ bool Engine::put_label(SendRequest& send) {
 }
 
 bool Engine::try_send_memo(Peer& peer, std::span<const std::byte> memo) {
-  return put_bytes(connect(peer), Kind::memo, {}, memo);
+  return peer.has_ended || put_bytes(connect(peer), Kind::memo, {}, memo);
 }
 
 void Engine::ask_for_echo(Peer& peer) {
-  peer.awaits_echo = true;
+  peer.awaits_echo = !peer.has_ended;
   send_control(peer, Kind::ask_for_echo);
 }
 

@@ -33,7 +33,10 @@ void finish_send(SendRequest& send) {
   send.complete();
 }
 
-void finish_receive(ReceiveRequest& receive) { receive.complete(); }
+void finish_receive(ReceiveRequest& receive) {
+  receive.sender->expected.erase(receive);
+  receive.complete();
+}
 
 template <class Value>
 bool write_packet(Circuit& circuit, const Value& value) {
@@ -86,7 +89,7 @@ class Engine::Piece {
     if (!piece.stage_.empty()) receive.write(piece.offset_, piece.stage_);
     receive.missing -= piece.memory_.bytes;
     delete &piece;
-    if (receive.missing == 0) receive.complete();
+    if (receive.missing == 0) finish_receive(receive);
   }
 
  private:
@@ -165,8 +168,10 @@ bool Engine::fetch_loan(Peer& peer, const Offer& offer, ReceiveRequest& receive)
   receive.missing = receive.status.bytes;
   if (offer.memory.address == 0 || receive.missing != offer.bytes) return false;
   const auto into = in_place(peer.circuit->abilities(), receive.buffer, 0, offer.bytes);
-  if (into) peer.circuit->fetch(offer.memory.address, *into, Callback::to<finish_receive>(receive));
-  return into.has_value();
+  if (!into) return false;
+  expect(peer, receive);
+  peer.circuit->fetch(offer.memory.address, *into, Callback::to<finish_receive>(receive));
+  return true;
 }
 
 bool Engine::on_lent_piece(Peer& peer, const LentPiece& lent) {

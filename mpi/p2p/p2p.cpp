@@ -32,6 +32,12 @@ class PersistentBufferedSend final : public Transfer {
   int tag_;
 };
 
+// For a blocking call with proc_null, which would not notice otherwise.
+[[gnu::noinline]] void throw_if_revoked(Communicator& comm) {
+  if (const std::optional<Error> fault = faults::any() ? comm.health.message_fault() : std::nullopt)
+    throw Error(*fault);
+}
+
 // True if the send is over and needs no request.
 [[gnu::always_inline]] inline bool send_at_once(const Buffer& buffer, int destination, int tag,
                                                 Communicator& comm, Mode mode) {
@@ -62,6 +68,7 @@ class PersistentBufferedSend final : public Transfer {
 
 void send(const Buffer& buffer, int destination, int tag, Communicator& comm, Mode mode) {
   const Guard guard(comm.lane().mutex);
+  if (destination == proc_null) return throw_if_revoked(comm);
   if (send_at_once(buffer, destination, tag, comm, mode)) return;
   send_and_wait(buffer, destination, tag, Port::of(comm), mode);
 }
@@ -92,11 +99,11 @@ Request& send_init(const Buffer& buffer, int destination, int tag, Communicator&
 }
 
 void receive(const Buffer& buffer, int source, int tag, Communicator& comm, Status& status) {
+  const Guard guard(comm.lane().mutex);
   if (source == proc_null) {
     status = {.source = proc_null};
-    return;
+    return throw_if_revoked(comm);
   }
-  const Guard guard(comm.lane().mutex);
   ReceiveRequest request(Port::of(comm), buffer, source, tag);
   request.launch();
   comm.lane().wait_until([&] { return request.is_complete(); });

@@ -18,7 +18,7 @@ bool has_send_in(ContextId context, const List<SendRequest>& sends) {
 
 // The job's own ranks meet in MPI_Finalize's barrier. A guest may still have to fetch what it was offered.
 bool is_flushed(const std::unique_ptr<Peer>& peer) {
-  if (!peer || !peer->endpoint) return true;
+  if (!peer || !peer->endpoint || peer->has_ended) return true;
   const bool is_sent = !peer->is_stalled && peer->endpoint->is_flushed();
   transport::Process& process = transport::process(peer->id);
   if (!process.is_guest()) return is_sent;

@@ -36,6 +36,7 @@ class PartitionedReceive final : public PartitionedRequest {
   }
 
   bool has_arrived(int partition) const {
+    if (is_complete() && error() != nullptr && error()->is_fault()) throw_if_failed();
     if (!is_active() || is_complete()) return true;
     return division_.partition_bytes != 0 && arrived_bytes_[partition] == division_.partition_bytes;
   }
@@ -57,8 +58,18 @@ class PartitionedReceive final : public PartitionedRequest {
     if (is_all_matched_ && is_idle()) {
       status = {peer_, tag_, std::min(sent_.total_bytes, division_.total_bytes)};
       end_round();
+      return moved;
     }
-    return moved;
+    return moved || (faults::any() && give_up());
+  }
+
+  // Ends the round if a fault has doomed it. The engine ends the receives of its pieces.
+  bool give_up() {
+    const std::optional<Error> fault = port_.fault_from(peer_);
+    if (!fault || !is_idle() || ahead_ != nullptr) return false;
+    record(*fault);
+    end_round();
+    return true;
   }
 
   // False if there is nothing to do until another message comes.

@@ -5,6 +5,8 @@ namespace skua::p2p {
 Port::Port(const Communicator& comm, Traffic traffic)
     : Port(comm, comm.context(traffic), comm.context(traffic)) {
   if (traffic == Traffic::local_collective) peers_ = comm.group();
+  processes_ = peers_->members().data();
+  needs_all_ = traffic == Traffic::collective || traffic == Traffic::local_collective;
 }
 
 Port::Port(const Communicator& comm, ContextId incoming, ContextId outgoing)
@@ -13,10 +15,13 @@ Port::Port(const Communicator& comm, ContextId incoming, ContextId outgoing)
       outgoing_context_(outgoing),
       matcher_(engine_.open(context_)),
       peers_(comm.remote_group()),
-      rank_(comm.rank()) {}
+      processes_(peers_->members().data()),
+      rank_(comm.rank()),
+      health_(comm.health) {}
 
 Port& Port::open_user_port(Communicator& comm) {
   comm.port = std::make_unique<Port>(comm, Traffic::user);
+  if (faults::any() && comm.health.is_revoked()) comm.port->seal();
   return of(comm);
 }
 
@@ -26,7 +31,7 @@ void SendRequest::launch() {
     fetched.reset();
     return port.engine().submit_to_batch(*this);
   }
-  if (!synchronous && Engine::try_send(peer, header, buffer)) return complete();
+  if (!synchronous && !port.is_sealed() && Engine::try_send(peer, header, buffer)) return complete();
   port.engine().submit(*this);
 }
 

@@ -25,7 +25,7 @@ class Port : public Extension {
   int rank() const { return rank_; }
   ContextId context() const { return context_; }
 
-  Peer& peer(int rank) const { return engine_.peer(peers_->process(rank)); }
+  Peer& peer(int rank) const { return engine_.peer(processes_[rank]); }
   transport::Header header(int tag) const { return {outgoing_context_, rank_, tag}; }
 
   // If this returns false, the message needs a SendRequest.
@@ -36,6 +36,16 @@ class Port : public Extension {
   // Set by the inspector, for the ports whose messages it labels and compares with their receives.
   bool is_inspected = false;
 
+  // faults.cpp
+
+  Health& health() const { return health_; }
+  // Why there is no use in a transfer with this peer, or with anybody if it is null.
+  std::optional<Error> fault_with(const Peer* peer);
+  std::optional<Error> fault_from(int source);
+  // From now on every send misses the short cut and no receive finds a message, so neither needs a check.
+  void seal() override;
+  bool is_sealed() const { return processes_ == nobody_.data(); }
+
  private:
   static Port& open_user_port(Communicator& comm);
 
@@ -44,7 +54,13 @@ class Port : public Extension {
   ContextId outgoing_context_;
   Matcher& matcher_;
   Ref<const Group> peers_;
+  // By rank: those of `peers_`, or else `nobody_`.
+  const ProcessId* processes_;
   int rank_;
+  // Whether its traffic is of no use once any member has failed.
+  bool needs_all_ = false;
+  Health& health_;
+  std::vector<ProcessId> nobody_;
 };
 
 inline SendRequest::SendRequest(Port& port, const Buffer& buffer, int destination, int tag, bool synchronous)

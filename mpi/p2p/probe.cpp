@@ -9,11 +9,22 @@ namespace {
 
 [[maybe_unused]] const MatchedMessage& no_process_at_load = MatchedMessage::no_process();
 
+[[gnu::cold]] void throw_if_in_vain(const Selector& wanted, Port& port) {
+  std::optional<Error> fault = port.fault_from(wanted.source);
+  if (!fault && wanted.source == any_source) fault = port.health().wildcard_fault();
+  if (fault && !port.lane().progress()) throw Error(*fault);
+}
+
 // Needs the lane's lock.
 Message* look_for(const Selector& wanted, Communicator& comm, bool blocking) {
-  MatchQueue<Message>& unexpected = Port::of(comm).matcher().unexpected;
+  Port& port = Port::of(comm);
   Message* message = nullptr;
-  const auto found = [&] { return (message = unexpected.find_message(wanted)) != nullptr; };
+  const auto found = [&] {
+    message = port.matcher().unexpected.find_message(wanted);
+    if (message == nullptr && faults::any()) [[unlikely]]
+      throw_if_in_vain(wanted, port);
+    return message != nullptr;
+  };
   if (blocking) {
     comm.lane().wait_until(found);
   } else {

@@ -36,6 +36,7 @@ enum class Kind : transport::PacketKind {
   cancelled,
   pause_eager,  // the receiver has no room for more unexpected messages
   resume_eager,
+  revoked,  // the communicator with this context
 
   // See inspector.hpp.
   label,  // for the next message

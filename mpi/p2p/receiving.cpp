@@ -48,6 +48,7 @@ bool Engine::receive(ProcessId from, const transport::Packet& packet) {
 
 [[gnu::noinline]] bool Engine::on_protocol_packet(Peer& peer, const transport::Packet& packet) {
   const auto kind = static_cast<Kind>(packet.kind);
+  if (peer.has_ended) return true;
   if (kind == Kind::fragment) return on_fragment(peer, packet.payload);
   if (kind == Kind::labelled_eager || (kind < Kind::labelled_eager && peer.label))
     return on_labelled(peer, packet);
@@ -58,7 +59,11 @@ bool Engine::receive(ProcessId from, const transport::Packet& packet) {
 
   const auto control = decode<Control>(packet.payload);
   switch (kind) {
-    case Kind::stream_head: peer.incoming = {control.receive, nullptr, 0, control.value}; return true;
+    case Kind::revoked: faults::note_revoked(control.value); return true;
+    case Kind::stream_head:
+      peer.expected.erase(*control.receive);
+      peer.incoming = {control.receive, nullptr, 0, control.value};
+      return true;
     case Kind::cancel: on_cancel(peer, control); return true;
     case Kind::pause_eager:
     case Kind::resume_eager:
@@ -121,6 +126,8 @@ void Engine::take_offer(Peer& peer, const Selector& selector, std::span<const st
   transport::Endpoint& endpoint = connect(peer);
   if (wanted <= data.size()) {
     receive.write(0, data);
+  } else if (peer.has_ended) {
+    route.reset();
   } else if (peer.circuit != nullptr) {
     if (fetch_loan(peer, offer, receive)) return;
     route.reset();
@@ -131,7 +138,10 @@ void Engine::take_offer(Peer& peer, const Selector& selector, std::span<const st
              !endpoint.copy(transport::Direction::read, offer.memory, {receive.buffer.data(), wanted})) {
     route.reset();
   }
-  if (!route) return send_control(peer, Kind::clear_to_send, {offer.send, &receive, wanted});
+  if (!route) {
+    expect(peer, receive);
+    return send_control(peer, Kind::clear_to_send, {offer.send, &receive, wanted});
+  }
   send_control(peer, Kind::received, {offer.send, nullptr, static_cast<std::uint64_t>(*route)});
   receive.complete();
 }

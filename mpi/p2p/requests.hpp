@@ -94,6 +94,7 @@ class ReceiveRequest final : public Transfer, public Queued<ReceiveRequest> {
 
   void withdraw() override;
   void launch() override;
+  std::optional<Error> hindrance() override;
 
   // Matches the request to a message. status.bytes becomes what fits.
   void accept(const Selector& message, std::size_t bytes) {
@@ -118,6 +119,8 @@ class ReceiveRequest final : public Transfer, public Queued<ReceiveRequest> {
   bool is_posted = false;
   // Set for a message that comes over a network in pieces.
   std::size_t missing;
+  // Set while it is among those that are `expected` from this peer.
+  Peer* sender;
 
  private:
   void truncate();
@@ -142,6 +145,8 @@ struct Matcher {
   MatchQueue<ReceiveRequest> posted;
   MatchQueue<Message> unexpected;
   bool has_port = false;
+  // What arrives here is for a port that has been sealed.
+  bool is_sink = false;
 };
 
 }  // namespace skua::p2p

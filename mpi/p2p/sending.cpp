@@ -83,6 +83,8 @@ transport::Endpoint& Engine::connect(Peer& peer) {
 }
 
 void Engine::submit(SendRequest& send) {
+  if (faults::any() && refuses(send)) [[unlikely]]
+    return;
   Peer& peer = send.peer;
   connect(peer);
   if (!peer_allows(peer, std::min(send.buffer.bytes(), eager_limit_))) {
@@ -95,6 +97,8 @@ void Engine::submit(SendRequest& send) {
 }
 
 void Engine::submit_to_batch(SendRequest& send) {
+  if (faults::any() && refuses(send)) [[unlikely]]
+    return;
   Peer& peer = send.peer;
   const bool waits = device_batch_.admits(send);
   if (waits) {
@@ -119,6 +123,7 @@ void Engine::withdraw(SendRequest& send) {
 }
 
 void Engine::send_control(Peer& peer, Kind kind, const Control& control) {
+  if (peer.has_ended) return;
   connect(peer);
   if (peer.controls.empty() && put(peer, kind, {}, control)) return;
   peer.controls.emplace_back(kind, control);

@@ -1,5 +1,7 @@
 #include "mpi/p2p/transfers.hpp"
 
+#include "mpi/base/spinner.hpp"
+
 namespace skua::p2p {
 
 void Transfers::send(const Buffer& buffer, int destination, bool is_all) {
@@ -18,8 +20,11 @@ void Transfers::receive(const Buffer& buffer, int source) {
 
 bool Transfers::reap() {
   while (pending_ != nullptr && pending_->is_complete()) {
+    if (const Error* error = pending_->error()) [[unlikely]] {
+      if (error->is_fault()) throw Error(*error);
+      schedule_.defer(*error);
+    }
     Transfer& transfer = *std::exchange(pending_, pending_->next_in_batch);
-    if (const Error* error = transfer.error()) schedule_.defer(*error);
     // Only a receive has a source.
     if (expects_whole_messages_ && transfer.status.source >= 0 &&
         transfer.status.bytes < transfer.buffer.bytes()) {
@@ -37,7 +42,10 @@ void Transfers::give_up() {
   for (Transfer* transfer = pending_; transfer != nullptr; transfer = transfer->next_in_batch) {
     if (!transfer->is_complete()) transfer->withdraw();
   }
-  while (!reap()) port_.engine().poll();
+  while (pending_ != nullptr) {
+    for (Spinner spinner; !pending_->is_complete(); spinner.pause()) port_.lane().move_messages();
+    std::exchange(pending_, pending_->next_in_batch)->abandon();
+  }
 }
 
 }  // namespace skua::p2p

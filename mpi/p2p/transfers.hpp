@@ -6,7 +6,8 @@
 namespace skua::p2p {
 
 // The sends and receives of one step of a Task. `co_await transfers.done()` waits for those begun so far.
-// One that fails is deferred to the schedule, so that the task still serves the other ranks.
+// One that fails is deferred to the schedule, so that the task still serves the other ranks. But a fault
+// ends the task, which would otherwise pass on data that never came.
 class Transfers {
  public:
   Transfers(Schedule& schedule, Port& port, int tag) : schedule_(schedule), port_(port), tag_(tag) {}

@@ -123,6 +123,7 @@ void compare_and_swap(const Buffer& origin, const Buffer& compare, const Buffer&
 
 Request* Window::issue(const Operation& operation, const Location& at, bool wants_request) {
   if (at.rank == proc_null) return nullptr;
+  require_health();
   if (!is_open(members_[at.rank])) open(at.rank);
   if (operation.bytes == 0) return nullptr;
   const Target target = resolve(at);

@@ -5,6 +5,7 @@
 
 #include "mpi/base/spinner.hpp"
 #include "mpi/base/units.hpp"
+#include "transport/faults.hpp"
 #include "transport/transport.hpp"
 
 namespace skua::rma {
@@ -15,10 +16,10 @@ class SpinLock {
   class [[nodiscard]] Held {
    public:
     explicit Held(SpinLock& lock) : lock_(lock) {
-      if (lock_.held_.exchange(true, std::memory_order_acquire)) [[unlikely]]
+      if (!lock_.take_from(nobody)) [[unlikely]]
         lock_.contend();
     }
-    ~Held() { lock_.held_.store(false, std::memory_order_release); }
+    ~Held() { lock_.holder_.store(nobody, std::memory_order_release); }
     Held(const Held&) = delete;
     Held& operator=(const Held&) = delete;
 
@@ -27,14 +28,21 @@ class SpinLock {
   };
 
  private:
+  static constexpr std::uint64_t nobody = 0;
+
+  bool take_from(std::uint64_t holder) {
+    return holder_.compare_exchange_strong(holder, faults::own_name, std::memory_order_acquire);
+  }
+
   [[gnu::noinline]] void contend() {
-    Spinner spinner;
-    while (held_.load(std::memory_order_relaxed) || held_.exchange(true, std::memory_order_acquire)) {
-      spinner.pause();
+    for (Spinner spinner;; spinner.pause()) {
+      const std::uint64_t holder = holder_.load(std::memory_order_relaxed);
+      if ((holder == nobody || faults::has_ended(holder)) && take_from(holder)) return;
     }
   }
 
-  std::atomic<bool> held_;
+  // A process's name.
+  std::atomic<std::uint64_t> holder_;
 };
 
 // What one rank can do to another's Control: directly if it has that mapped, else by a message.

@@ -76,7 +76,9 @@ class WindowBuilder {
                 .may_spread_out = spread_out};
     const bool is_private = window_.flavor_ == Flavor::dynamic ||
                             (offer.region.bytes != 0 && offer.region.memory.block_bytes == 0);
-    if (is_private && parent_.size() > 1 && !transport::node_load().is_oversubscribed()) {
+    // An inbox is for all windows, and an origin that died in it would leave it of no use to any.
+    if (is_private && !faults::are_tolerated && parent_.size() > 1 &&
+        !transport::node_load().is_oversubscribed()) {
       offer.inbox =
           transport::shm::heap().describe(reinterpret_cast<std::byte*>(&Inbox::own()), sizeof(Inbox));
     }
@@ -221,9 +223,8 @@ class WindowBuilder {
 
   void open_network() {
     const Window::Extent& own = window_.own_;
-    std::unique_ptr<NetworkAccess> network =
-        NetworkAccess::open(*window_.comm_, Buffer::of(own.base, own.bytes, Datatype::byte()),
-                            wants_network_atomics_);
+    std::unique_ptr<NetworkAccess> network = NetworkAccess::open(
+        *window_.comm_, Buffer::of(own.base, own.bytes, Datatype::byte()), wants_network_atomics_);
     const bool has_atomics = network && network->has_atomics();
     window_.hints_->set(network_atomics_key, has_atomics ? "true" : "false");
     for (Window::Member& member : has_atomics ? window_.members_ : std::span<Window::Member>()) {
@@ -271,6 +272,7 @@ Window::Window(Flavor flavor, const Extent& own, const Info& hints, Communicator
       own_(own),
       hints_(make_ref<Info>()),
       messenger_(*comm_, *this) {
+  if (faults::are_tolerated) comm_->health.follow(parent);
   set_info(hints);
   memory_kinds::keep_assertion(hints, *hints_);
   WindowBuilder(*this, parent).build(hints, alignment);

@@ -10,6 +10,7 @@
 #include "mpi/base/error.hpp"
 #include "mpi/base/scratch.hpp"
 #include "mpi/datatype/runs.hpp"
+#include "transport/faults.hpp"
 
 namespace skua::rma {
 namespace {
@@ -51,6 +52,8 @@ class RunCopier {
 
  private:
   [[noreturn]] void refuse(const iovec& run) const {
+    if (errno == ESRCH && faults::are_tolerated)
+      fail(ErrorClass::proc_failed, "the target, process ", pid_, ", has failed");
     if (errno != EFAULT) fail_system(concat("cannot reach the window of process ", pid_));
     fail(ErrorClass::rma_range, "cannot copy between ", static_cast<const void*>(local_), " and ",
          static_cast<const void*>(run.iov_base), " in the window of process ", pid_,

@@ -35,7 +35,13 @@ void Window::fail_not_locked(int rank) const {
 
 void Window::make_progress() {
   const Guard guard(lane().mutex);
-  lane().test([] { return false; });
+  lane().test([] { return false; }, &comm_->health);
+}
+
+void Window::check_health() const {
+  const Guard guard(lane().mutex);
+  lane().heed_faults();
+  comm_->health.throw_collective_fault();
 }
 
 // Signals
@@ -78,6 +84,7 @@ void Window::wake_all() const {
 // Fence
 
 void Window::fence(bool opens_epoch) {
+  require_health();
   if (epoch_.load(relaxed) != Epoch::fence) require_no_epoch();
   epoch_.store(opens_epoch ? Epoch::fence_offered : Epoch::none, relaxed);
   if (!has_private_memory_) return synchronize_all();
@@ -90,6 +97,7 @@ void Window::fence(bool opens_epoch) {
       batch_.finish();
       can_targets_refuse() ? messenger_.flush(any_source) : messenger_.flush_locally(any_source);
     } catch (const Error& error) {
+      if (error.is_fault()) throw;
       failure = error;  // the other ranks still wait for this one
     }
   }
@@ -131,7 +139,7 @@ void Window::synchronize_all() {
       all &= member.control->fences.load(std::memory_order_acquire) >= fences;
     return all;
   };
-  lane().wait_until(all_have_come);
+  wait_until(all_have_come);
   wake_all();
 }
 
@@ -148,6 +156,7 @@ std::vector<int> Window::ranks_of(const Group& group) const {
 }
 
 void Window::post(const Group& origins) {
+  require_health();
   const Guard guard(lane().mutex);
   if (is_exposed_) fail(ErrorClass::rma_sync, "the last MPI_Win_post has not been followed by MPI_Win_wait");
   if (epoch_.load(relaxed) == Epoch::fence) fail_in_epoch();
@@ -159,6 +168,7 @@ void Window::post(const Group& origins) {
 
 // A target's post is awaited only when that target is first needed.
 void Window::start(const Group& targets) {
+  require_health();
   const Guard guard(lane().mutex);
   require_no_epoch();
   started_ = ranks_of(targets);
@@ -168,11 +178,12 @@ void Window::start(const Group& targets) {
 
 void Window::await_post(int rank) {
   std::atomic<Access>& access = members_[rank].access;
-  lane().wait_until([&] { return access.load(relaxed) != Access::awaited || own_control().take_post(rank); });
+  wait_until([&] { return access.load(relaxed) != Access::awaited || own_control().take_post(rank); });
   access.store(Access::posted, std::memory_order_release);
 }
 
 void Window::complete() {
+  require_health();
   const Guard guard(lane().mutex);
   if (epoch_.load(relaxed) != Epoch::start) fail(ErrorClass::rma_sync, "MPI_Win_start has not been called");
   batch_.finish();
@@ -191,8 +202,8 @@ bool Window::finish_exposure(bool blocking) {
     return own_control().completions.load(std::memory_order_acquire) == expected_completions_;
   };
   if (blocking) {
-    lane().wait_until(all_have_completed);
-  } else if (!lane().test(all_have_completed)) {
+    wait_until(all_have_completed);
+  } else if (!lane().test(all_have_completed, &comm_->health)) {
     return false;
   }
   is_exposed_ = false;
@@ -217,12 +228,12 @@ bool Window::test() {
 void Window::acquire(int rank, Signal attempt) {
   Control* control = members_[rank].control;
   if (control == nullptr) {
-    while (!signal(rank, attempt)) lane().test([] { return false; });
+    while (!signal(rank, attempt)) lane().test([] { return false; }, &comm_->health);
     return;
   }
   if (control->lock_waiters.load(relaxed) != 0) [[unlikely]] {
     int patience = 32;
-    lane().wait_until([&] {
+    wait_until([&] {
       return --patience == 0 || control->lock_waiters.load(relaxed) == 0 || control->is_locked_exclusively();
     });
   }
@@ -230,12 +241,13 @@ void Window::acquire(int rank, Signal attempt) {
   if (try_lock()) [[likely]]
     return;
   ++control->lock_waiters;
-  lane().wait_until(try_lock);
+  wait_until(try_lock);
   --control->lock_waiters;
 }
 
 void Window::lock(LockType type, int rank, bool checked) {
   if (rank == proc_null) return;
+  require_health();
   const Guard guard(lane().mutex);
   if (epoch_.load(relaxed) != Epoch::lock) require_no_epoch();
   std::atomic<Access>& access = members_[rank].access;
@@ -253,6 +265,7 @@ void Window::lock(LockType type, int rank, bool checked) {
 
 void Window::unlock(int rank) {
   if (rank == proc_null) return;
+  require_health();
   batch_.finish();
   {
     const Guard guard(lane().mutex);
@@ -272,6 +285,7 @@ void Window::unlock(int rank) {
 }
 
 void Window::lock_all(bool checked) {
+  require_health();
   const Guard guard(lane().mutex);
   require_no_epoch();
   // Holding some while waiting for another could deadlock with a rank that takes two exclusive locks.
@@ -289,6 +303,7 @@ void Window::lock_all(bool checked) {
 }
 
 void Window::unlock_all() {
+  require_health();
   batch_.finish();
   {
     const Guard guard(lane().mutex);

@@ -36,10 +36,12 @@ bool Messenger::is_ahead_of(int rank) const {
          (link->second.is_unconfirmed || !link->second.errands.empty() || !link->second.replies.empty());
 }
 
-void Messenger::submit(int rank, const Operation& operation, const Buffer& target, bool is_passive, Request* request) {
+void Messenger::submit(int rank, const Operation& operation, const Buffer& target, bool is_passive,
+                       Request* request) {
   in_use_.store(true, std::memory_order_relaxed);
   // A signal can follow a short message at once, but has to wait for a write to be flushed.
-  const bool prefers_message = !is_passive && !operation.action.is_atomic && operation.bytes <= short_operation;
+  const bool prefers_message =
+      !is_passive && !operation.action.is_atomic && operation.bytes <= short_operation;
   if (network_ && !prefers_message && network_->try_submit(rank, operation, target, request)) return;
   enqueue(link_to(rank), {Signal::none,
                           operation,
@@ -85,6 +87,7 @@ void Messenger::flush(int rank) {
 void Messenger::flush_locally(int rank) {
   if (network_) network_->flush_locally(rank);
   for_each_link(rank, [&](Link& link) { comm_.lane().wait_until([&] { return link.is_idle(); }); });
+  if (faults::any()) comm_.health.throw_if_broken();
   if (failure_) throw Error(*std::exchange(failure_, std::nullopt));
 }
 
@@ -92,6 +95,8 @@ void Messenger::flush_locally(int rank) {
 
 bool Messenger::poll() {
   bool moved = false;
+  if (const auto fault = faults::any() && !busy_.empty() ? comm_.health.collective_fault() : std::nullopt)
+    drop_errands(*fault);
   while (receive()) moved = true;
   std::erase_if(busy_, [&](Link* link) {
     moved |= advance(*link);
@@ -123,6 +128,22 @@ void Messenger::note_work(Link& link) {
 
 void Messenger::note_failure(const Error& error) {
   if (!failure_) failure_ = error;
+}
+
+// The engine ends the sends.
+void Messenger::drop_errands(const Error& fault) {
+  const auto drop = [&](auto& items) {
+    for (const auto& item : items) {
+      if (item.request == nullptr) continue;
+      item.request->record(fault);
+      item.request->complete();
+    }
+    items.clear();
+  };
+  for (Link* link : busy_) {
+    drop(link->errands);
+    drop(link->replies);
+  }
 }
 
 // Sending
@@ -205,6 +226,10 @@ bool Messenger::receive() {
     receiving_->launch();
   }
   if (!receiving_->is_complete()) return false;
+  if (faults::any() && comm_.health.is_broken()) {
+    std::exchange(receiving_, nullptr)->abandon();
+    return true;
+  }
   receiving_->throw_if_failed();
   Link& link = link_to(receiving_->status.source);
   std::exchange(receiving_, nullptr)->abandon();

@@ -95,6 +95,7 @@ class Messenger final : private Poller {
   void for_each_link(int rank, Visit visit);
   void note_work(Link& link);
   void note_failure(const Error& error);
+  void drop_errands(const Error& fault);
 
   void enqueue(Link& link, Errand errand);
   bool advance(Link& link);

@@ -80,6 +80,8 @@ struct NetworkAccess::Errand {
 std::unique_ptr<NetworkAccess> NetworkAccess::open(Communicator& comm, const Buffer& own,
                                                    bool wants_atomics) {
   if (std::ranges::all_of(comm.group().members(), transport::shares_memory_with)) return nullptr;
+  // After a failure each rank frees the window by itself, and messages alone can be dropped at any time.
+  if (faults::are_tolerated) return nullptr;
   auto access = std::make_unique<NetworkAccess>(comm);
   NetworkTransport& network = *network_of(comm);
   std::string offer;

@@ -41,10 +41,17 @@ constexpr Hint known_hints[] = {{"no_locks", "false", is_flag},
 }  // namespace
 
 void Window::free() {
-  require_no_epoch();
-  if (is_exposed_) fail(ErrorClass::rma_sync, "MPI_Win_post has not been followed by MPI_Win_wait");
-  attributes.clear(index());
-  fence(false);
+  try {
+    require_health();
+    require_no_epoch();
+    if (is_exposed_) fail(ErrorClass::rma_sync, "MPI_Win_post has not been followed by MPI_Win_wait");
+    attributes.clear(index());
+    fence(false);
+  } catch (const Error& error) {
+    // After a fault each rank frees the window by itself, in whatever epoch that has left it.
+    if (!error.is_fault()) throw;
+    attributes.clear(index());
+  }
   {
     const Guard guard(lane().mutex);
     messenger_.close();

@@ -195,6 +195,17 @@ class Window final : public Object<Window>, private Messenger::Host {
       make_progress();
   }
   void make_progress();
+  // Throws if a fault has struck the window. Needs no lock.
+  void require_health() const {
+    if (faults::any()) [[unlikely]]
+      check_health();
+  }
+  void check_health() const;
+  // Needs the lane's lock.
+  template <class Done>
+  void wait_until(Done done) {
+    lane().wait_until(done, &comm_->health);
+  }
 
   [[noreturn, gnu::cold]] void fail_not_locked(int rank) const;
   [[noreturn, gnu::cold]] void fail_in_epoch() const;

@@ -15,6 +15,7 @@
 
 #include "mpi/base/parsing.hpp"
 #include "mpi/base/process.hpp"
+#include "pmix/client/bulletin.hpp"
 #include "pmix/client/library.hpp"
 #include "pmix/client/origin.hpp"
 #include "pmix/client/own_launcher.hpp"
@@ -79,6 +80,7 @@ Job launched_job(const pmix_proc_t& self) {
   std::ranges::sort(job.local_ranks);
   job.universe_size = number_or(job.size, PMIX_RANK_WILDCARD, PMIX_UNIV_SIZE);
   job.app_number = number_or(0, self.rank, PMIX_APPNUM);
+  job.is_from_mpirun = job.name != job_namespace;
   return job;
 }
 
@@ -220,6 +222,7 @@ void leave() {
   const std::lock_guard lock(state.mutex);
   if (!state.self) return;
   state.self.reset();
+  stop_following_bulletin();
   check(PMIx_Finalize(nullptr, 0), "cannot take leave of the launcher");
 }
 

@@ -16,6 +16,7 @@ struct Job {
   std::vector<int> local_ranks;
   int universe_size = 1;
   int app_number = 0;
+  bool is_from_mpirun = false;
 };
 
 // Connects to the launcher, or makes a job of one rank if there is none. Throws if the process was started

@@ -1,5 +1,5 @@
 skua_add_layer(launcher
-  SOURCES agents.cpp command_line.cpp daemon.cpp doorway.cpp environment.cpp event_loop.cpp exchange.cpp gpus.cpp
+  SOURCES agents.cpp bulletin.cpp command_line.cpp daemon.cpp doorway.cpp environment.cpp event_loop.cpp exchange.cpp gpus.cpp
           guard.cpp head.cpp hosts.cpp input.cpp job.cpp layout.cpp link.cpp machines.cpp mapping.cpp messages.cpp
           node.cpp options.cpp output.cpp placement.cpp plan.cpp processes.cpp redirect.cpp roster.cpp server.cpp
           share.cpp slurm.cpp supervisor.cpp topology.cpp tree.cpp

@@ -2,6 +2,7 @@
 
 #include <pmix_common.h>
 #include <poll.h>
+#include <sys/wait.h>
 
 #include <cstring>
 
@@ -52,11 +53,13 @@ Head::Head(EventLoop& loop, Tree& tree, Agents& agents, OutputCollector& output,
 
 void Head::serve_names() {
   tree_.on<Publish>([this](const Publish& order, Sender from) {
+    if (bulletin_.serve(order, from)) return;
     bool are_new = true;
     for (const auto& entry : order.values) are_new = are_new && names_.insert(entry).second;
     tree_.answer(from, {are_new ? PMIX_SUCCESS : PMIX_ERR_DUPLICATE_KEY});
   });
   tree_.on<LookUp>([this](const LookUp& order, Sender from) {
+    if (bulletin_.serve(order, from)) return;
     const auto entry = names_.find(order.key);
     tree_.answer(from,
                  entry != names_.end() ? Answer{PMIX_SUCCESS, entry->second} : Answer{PMIX_ERR_NOT_FOUND});
@@ -88,10 +91,47 @@ void Head::follow_ranks() {
                            : news.reason});
   });
   on_news_of_job<RankExited>([this](Job& job, const RankExited& news) {
-    judge(job, job.roster.value().exited(news.rank, news.wait_status));
-    --job.running_ranks;
+    rank_exited(job, news.rank, news.wait_status);
     if (job.is_over()) retire(job);
   });
+}
+
+// A spawned job that has yet to meet its parent fails as a whole, and so does the spawn.
+bool Head::tolerates_deaths(const Job& job) const {
+  return bulletin_.is_tolerant(job.name) && !job.is_ending() && !names_.contains(job.report_key);
+}
+
+void Head::rank_exited(Job& job, int rank, int wait_status) {
+  Roster& roster = job.roster.value();
+  if (roster.has_exited(rank)) return;
+  const bool has_died = roster.is_in_mpi(rank);
+  std::optional<Failure> failure = roster.exited(rank, wait_status);
+  --job.running_ranks;
+  has_finalized_rank_ |= !has_died;
+  if (bulletin_.is_tolerant(job.name)) bulletin_.tell_of_end(job.name, rank, has_died);
+  if (!failure || !tolerates_deaths(job) || !(has_died || WIFSIGNALED(wait_status)))
+    return judge(job, failure);
+  if (job.number != first_job)
+    failure->message = concat("spawned job '", job.program(), "': ", failure->message);
+  survive(*failure);
+}
+
+void Head::survive(const Failure& death) {
+  if (!death_status_) death_status_ = death.status;
+  output_.post([line = death.message + "; the others go on"] { report(line); });
+}
+
+void Head::survive(Job& job, const NodesLost& loss) {
+  Roster& roster = job.roster.value();
+  for (int rank = 0; rank < job.layout.size(); ++rank) {
+    const int node = job.nodes[job.layout.host_of_rank[rank]];
+    if (node < loss.first || node > loss.last || roster.has_exited(rank)) continue;
+    roster.exited(rank, SIGKILL);
+    --job.running_ranks;
+    bulletin_.tell_of_end(job.name, rank, true);
+    survive({1, concat(job.layout.rank_text(rank), " is lost with ", loss.message)});
+  }
+  if (job.is_over()) retire(job);
 }
 
 void Head::place_jobs() {
@@ -192,6 +232,10 @@ void Head::nodes_lost(const NodesLost& loss) {
   for (auto entry = jobs_.begin(); entry != jobs_.end();) {
     Job& job = (entry++)->second;
     if (!job.uses_any(loss)) continue;
+    if (job.stage == Job::Stage::running && tolerates_deaths(job)) {
+      survive(job, loss);
+      continue;
+    }
     had_ranks |= job.stage >= Job::Stage::starting;
     if (job.stage < Job::Stage::starting) fail_to_start(job, {1, loss.message});
   }
@@ -281,7 +325,7 @@ void Head::exit_with_verdict() {
     if (poll(&errors, 1, patience) > 0) report(message);
   }
   // No destructor may wait for the threads of PMIx and of the collector.
-  _exit(status_.value_or(0));
+  _exit(status_.value_or(has_finalized_rank_ ? 0 : death_status_.value_or(0)));
 }
 
 }  // namespace skua::launcher

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "pmix/launcher/bulletin.hpp"
 #include "pmix/launcher/job.hpp"
 #include "pmix/launcher/node.hpp"
 
@@ -34,6 +35,11 @@ class Head {
   void nodes_lost(const NodesLost& loss);
   void retire(Job& job);
 
+  bool tolerates_deaths(const Job& job) const;
+  void rank_exited(Job& job, int rank, int wait_status);
+  void survive(const Failure& death);
+  void survive(Job& job, const NodesLost& loss);
+
   void judge(Job& job, std::optional<Failure> failure);
   bool report_to_parent(const std::string& key, const std::string& message);
   void record(const Failure& failure);
@@ -50,6 +56,7 @@ class Head {
   int first_size_ = 0;
   int first_universe_ = 0;
   std::map<std::string, std::string> names_;
+  Bulletin bulletin_{tree_};
 
   // Whether all jobs have been told to end, or have.
   bool is_ending_ = false;
@@ -59,6 +66,9 @@ class Head {
   // That of the first failure.
   std::optional<int> status_;
   std::vector<std::string> untold_;
+  // That of the first death that its job has outlived. It counts only if no rank gets through MPI_Finalize.
+  std::optional<int> death_status_;
+  bool has_finalized_rank_ = false;
   Event deadline_{loop_, [this] { finish(0); }};
   Event timeout_;
 };

@@ -34,7 +34,8 @@ void Job::find_hosts(Machines& machines) {
   for (std::size_t host = 0; host < nodes.size(); ++host) {
     if (nodes[host] != root_node) layout.host_names[host] = machines.host(nodes[host]).name;
   }
-  tree_.send(all_nodes, PrepareJob{number, new_job_name(), request, layout, nodes});
+  name = new_job_name();
+  tree_.send(all_nodes, PrepareJob{number, name, request, layout, nodes});
   stage = Stage::preparing;
   awaited_hosts_ = nodes.size();
 }

@@ -21,6 +21,8 @@ class Job {
   bool is_over() const { return stage == Stage::running && running_ranks == 0; }
   const std::string& program() const { return request.apps.at(0).command.at(0); }
 
+  bool is_ending() const { return ending_ != Ending::no; }
+
   void signal_ranks(int signal) const;
   // Gives the ranks a moment, and then ends them with SIGTERM.
   void end_soon();
@@ -30,6 +32,8 @@ class Job {
   const int number;
   const JobRequest request;
   Stage stage = Stage::finding_hosts;
+  // Its PMIx namespace, once it is being prepared.
+  std::string name;
   Layout layout;
   // Those that it waits for, and in the end those of the layout's hosts.
   std::vector<int> nodes;

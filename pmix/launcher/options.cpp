@@ -72,6 +72,14 @@ void set_launcher(Use& use) {
   if (use.values[0] == "rsh" || use.values[0] == "ssh") use.job.parameters["SKUA_LAUNCHER_SRUN"] = "none";
 }
 
+void set_fault_tolerance(Use& use) {
+  const std::string value = lower_case(use.values[0]);
+  const bool is_on = value == "ulfm" || value == "mpi" || value == "yes";
+  if (!is_on && value != "no")
+    fail(ErrorClass::arg, "'", use.values[0], "' is not one of ulfm, mpi, yes, no");
+  use.job.parameters["SKUA_FAULT_TOLERANCE"] = is_on ? "1" : "0";
+}
+
 void report_bindings(Use& use) { use.job.report_bindings = true; }
 void ignore(Use& /*use*/) {}
 
@@ -156,6 +164,10 @@ constexpr auto table = std::to_array<Option>({
      }},
 
     {.help = "Other"},
+    {"with-ft", "ulfm", "Go on when ranks die, and let the others recover with MPIX_Comm_shrink.",
+     set_fault_tolerance},
+    {"disable-auto-cleanup", "", "The same.",
+     [](Use& use) { use.job.parameters["SKUA_FAULT_TOLERANCE"] = "1"; }},
     {"h help", "", "Show this text.", [](Use& use) { use.job.action = JobRequest::Action::help; }},
     {"V version info", "", "Show the version.",
      [](Use& use) { use.job.action = JobRequest::Action::version; }},

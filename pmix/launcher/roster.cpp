@@ -19,7 +19,8 @@ std::optional<Failure> Roster::joined(int rank) {
 void Roster::left(int rank) { ranks_.at(rank).in_mpi = false; }
 
 std::optional<Failure> Roster::exited(int rank, int wait_status) {
-  const Rank& state = ranks_.at(rank);
+  Rank& state = ranks_.at(rank);
+  state.has_exited = true;
   if (!first_out_ || state.joins < ranks_[*first_out_].joins) first_out_ = rank;
   if (WIFSIGNALED(wait_status)) {
     const int signal = WTERMSIG(wait_status);

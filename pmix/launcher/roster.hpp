@@ -19,11 +19,14 @@ class Roster {
   void left(int rank);
   // `wait_status` is as waitpid gives it.
   std::optional<Failure> exited(int rank, int wait_status);
+  bool has_exited(int rank) const { return ranks_.at(rank).has_exited; }
+  bool is_in_mpi(int rank) const { return ranks_.at(rank).in_mpi; }
 
  private:
   struct Rank {
     int joins = 0;
     bool in_mpi = false;
+    bool has_exited = false;
   };
 
   Failure not_finalized(int rank) const;

@@ -51,6 +51,19 @@ if(SKUA_OPENMPI_ABI)
   add_actor(openmpi mpi_openmpi)
 endif()
 
+set(skua_run_tolerant RANKS 4 ENVIRONMENT SKUA_FAULT_TOLERANCE=1)
+skua_add_chapter(ulfm ONLY np1 np3 mpich threaded tolerant ARGUMENTS --gtest_filter=Ulfm.*)
+skua_add_job(ulfm.finalize ulfm RANKS 3 ARGUMENTS --no-init --gtest_filter=Finalize.*)
+foreach(test
+    EndsOnlyWhatNeedsTheDead
+    LeavesAWildcardReceivePendingUntilItIsAcknowledged
+    FailsAgreementsUntilAllHaveAcknowledgedIt
+    OfALockHolderEndsTheWaitForItsLock
+    IsMadeGoodByASpawn
+    CanComeFromAbortingOneself)
+  skua_add_job(ulfm.${test} ulfm ${skua_run_tolerant} ARGUMENTS --no-init --gtest_filter=Death.${test})
+endforeach()
+
 # The tests of these two programs each need a fresh job.
 skua_add_conformance_program(scale standard)
 foreach(test

@@ -24,7 +24,6 @@ LAYOUT = [f"sizeof(MPI_{name})" for name in TYPES.split()] + [
 ]
 # ROMIO's and Open MPI's internals, and Fortran's callbacks, which are in the Fortran libraries.
 NOT_FOR_C = re.compile(r"P?MPIO_\w+|OMPI_TEST_\w+|P?MPI_[A-Z_]+(_FN|_FN_NULL|_F90)")
-FAULT_TOLERANCE = re.compile(r"P?MPIX_Comm_(\w*fail\w*|i?agree|revoke|is_revoked|shrink)")
 
 
 def sizes(library: Path) -> dict[str, str]:
@@ -73,9 +72,7 @@ class Peer(unittest.TestCase):
     def test_every_public_name_is_exported(self) -> None:
         lacking = symbols("--defined-only", PEER / "lib" / LIBRARY.name) - symbols("--defined-only", LIBRARY)
         public = [name for name in lacking if re.match("P?O?MPIX?_", name)]
-        self.assertEqual(
-            [n for n in public if not NOT_FOR_C.fullmatch(n) and not FAULT_TOLERANCE.match(n)], []
-        )
+        self.assertEqual([name for name in public if not NOT_FOR_C.fullmatch(name)], [])
 
     @unittest.skipUnless(ABI == "openmpi", "only Open MPI's handles are objects")
     def test_sizes_and_fortran_numbers_of_objects(self) -> None:

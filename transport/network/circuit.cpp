@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "mpi/base/error.hpp"
+#include "transport/faults.hpp"
 #include "transport/network/choice.hpp"
 #include "transport/network/network_transport.hpp"
 #include "transport/processes.hpp"
@@ -96,13 +97,18 @@ bool Circuit::dispatch_queued() {
   return moved;
 }
 
-bool Circuit::try_to_start(Parcel& parcel) {
+bool Circuit::try_to_start(Parcel& parcel) try {
   // A library need not allow a new link to be made from within its callbacks.
   if (!failure_.empty() || (!link_ && transport_.receiver_ != nullptr)) return false;
   const Outcome outcome = start(parcel);
   if (outcome == Outcome::failed) break_off(transport_.worker_.failure());
   if (outcome == Outcome::done) transport_.on_finished(parcel, nullptr);
   return outcome == Outcome::done || outcome == Outcome::posted;
+} catch (const Error& error) {
+  // A process that cannot be reached has most likely died. If mpirun does not say so, judge_breaks() tells.
+  if (!faults::are_tolerated) throw;
+  break_off(error.what());
+  return false;
 }
 
 Outcome Circuit::start(Parcel& parcel) {
@@ -134,7 +140,9 @@ Link& Circuit::link() {
   const ProcessId id = id_.value();
   const std::string address = network_address_of(id);
   Worker& worker = transport_.worker_;
-  link_ = worker.connect(address_on_lane(address, transport_.lane_, describe(id)), is_on_this_node(id), this);
+  // A library's own shared memory does not outlive a failure.
+  const bool is_near = is_on_this_node(id) && !faults::are_tolerated;
+  link_ = worker.connect(address_on_lane(address, transport_.lane_, describe(id)), is_near, this);
   if (!link_)
     fail(ErrorClass::other, "cannot reach ", describe(id), " through ", worker.description(), ": ",
          worker.failure());
@@ -157,6 +165,10 @@ void Circuit::on_departed(Parcel& parcel) {
 
 // The library is done with the parcel. Unless that is a frame without a callback, it is not being polled.
 void Circuit::finish(Parcel& parcel) {
+  if (is_abandoned_) [[unlikely]] {
+    --under_way_;
+    return transport_.parcels_.give_back(parcel);
+  }
   if (parcel.errand == Errand::lend) on_returned(parcel.head.number);
   if (parcel.errand == Errand::fetch) on_fetched(parcel.loan);
   if (parcel.result != nullptr) {
@@ -176,6 +188,8 @@ void Circuit::finish(Parcel& parcel) {
 
 // `receiver` is null outside a poll.
 void Circuit::accept(const Head& head, std::span<const std::byte> body, Loan loan, Receiver* receiver) {
+  if (ended_at_) [[unlikely]]
+    return;
   if (head.number == after(frames_delivered_) && receiver != nullptr && identify()) [[likely]] {
     deliver(head, body, loan, *receiver);
     if (!early_.empty()) deliver_early(*receiver);

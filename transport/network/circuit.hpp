@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <list>
 #include <map>
 #include <optional>
@@ -120,6 +121,7 @@ class Circuit {
   bool part(bool is_out_of_patience, bool is_job_over);
   void break_off(const char* failure);
   bool is_missed() const;
+  bool abandon();
 
   NetworkTransport& transport_;
   const Abilities& abilities_;
@@ -157,6 +159,11 @@ class Circuit {
   bool has_left_ = false;
   // Why the link is of no more use, if so.
   std::string failure_;
+  // What the library has given up on. These count as under way.
+  std::vector<Parcel*> failed_;
+  // Set once the other process is known to have ended, and then once nothing is called back any more.
+  std::optional<std::chrono::steady_clock::time_point> ended_at_;
+  bool is_abandoned_ = false;
 };
 
 }  // namespace skua::transport::network

@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "mpi/base/error.hpp"
+#include "mpi/base/parameters.hpp"
+#include "transport/faults.hpp"
 #include "transport/processes.hpp"
 
 namespace skua::transport::network {
@@ -60,6 +62,8 @@ Circuit& NetworkTransport::circuit_named(std::uint64_t name) {
     recent_ = &circuits_.try_emplace(name, *this, name).first->second;
   return *recent_;
 }
+
+bool NetworkTransport::abandon(ProcessId id) { return shares_memory_with(id) || circuit_to(id).abandon(); }
 
 bool NetworkTransport::forget(ProcessId id) {
   const auto found = circuits_.find(name_of(id));
@@ -146,11 +150,15 @@ void NetworkTransport::on_frame(std::span<const std::byte> head, std::span<const
   if (!escaped_) escaped_ = std::current_exception();
 }
 
-// A failed operation is never finished: either nobody waits for it, or the job is about to end.
+// A failed operation is never finished: either nobody waits for it, or the job is about to end, or
+// the circuit is about to be abandoned.
 void NetworkTransport::on_finished(Operation& operation, const char* failure) noexcept {
   auto& parcel = static_cast<Parcel&>(operation);
   Circuit& circuit = *parcel.circuit;
-  if (failure != nullptr) return circuit.break_off(failure);
+  if (failure != nullptr) {
+    circuit.failed_.push_back(&parcel);
+    return circuit.break_off(failure);
+  }
   if (parcel.errand == Parcel::Errand::send) return circuit.on_departed(parcel);
   finished_.push_back(&parcel);
 }
@@ -165,8 +173,12 @@ void NetworkTransport::judge_breaks() {
   const Clock::time_point now = Clock::now();
   if (now < next_judgement_) return;
   next_judgement_ = now + std::chrono::seconds(1);
+  // A job that goes on without a silent host has to wait until mpirun has given up on that.
+  const std::chrono::seconds silence(faults::are_tolerated ? *parameters().launcher_host_timeout : 0);
+  std::erase_if(broken_, [](const auto& entry) { return entry.first->is_abandoned_; });
   for (const auto& [circuit, since] : broken_) {
-    if (now - since < time_for_launcher || !circuit->is_missed()) continue;
+    if (faults::has_ended(circuit->name_)) continue;
+    if (now - since < time_for_launcher + silence || !circuit->is_missed()) continue;
     fail(ErrorClass::other, "lost the connection to ", describe(circuit->id_.value()), " through ",
          worker_.description(), ": ", circuit->has_left_ ? "it has called MPI_Finalize" : circuit->failure_);
   }

@@ -16,6 +16,10 @@ class NetworkTransport final : public Transport, private Listener {
   bool poll(Receiver& receiver) override;
   bool forget(ProcessId id) override;
 
+  // For a process that has ended. To be called between polls until it is true: from then on, nothing that was
+  // begun with that process touches memory or calls back.
+  bool abandon(ProcessId id);
+
   Circuit& circuit_to(ProcessId id);
   const Abilities& abilities() const { return abilities_; }
   // Lets other processes reach the memory. Throws if the library refuses.

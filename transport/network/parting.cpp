@@ -41,4 +41,28 @@ bool Circuit::is_missed() const {
                  (awaits_last_word_ && !has_left_ && process(*id_).is_connected()));
 }
 
+// True once the library is done with the program's memory. Not every library gives all of it back, but after
+// a while nothing more can come from a process that has ended.
+bool Circuit::abandon() {
+  constexpr std::chrono::seconds patience(1);
+  const auto now = std::chrono::steady_clock::now();
+  if (!ended_at_) {
+    ended_at_ = now;
+    break_off("it has ended");
+    link_.reset();
+  }
+  failed_.insert(failed_.end(), queued_.begin(), queued_.end());
+  queued_.clear();
+  std::ptrdiff_t with_library = under_way_ - std::ssize(failed_);
+  for (const Parcel* frame = departing_.first(); frame != nullptr; frame = frame->next)
+    with_library -= frame->has_departed ? 1 : 0;
+  if (with_library > 0 && now - *ended_at_ < patience) return false;
+  is_abandoned_ = true;
+  early_.clear();
+  for (auto& [loan, lent] : lent_) lent.registration.reset();
+  for (Parcel* parcel : std::exchange(failed_, {}))
+    parcel->errand == Parcel::Errand::send ? on_departed(*parcel) : finish(*parcel);
+  return true;
+}
+
 }  // namespace skua::transport::network

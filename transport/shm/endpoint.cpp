@@ -150,7 +150,8 @@ bool ShmEndpoint::copy(Direction direction, const RemoteMemory& remote, std::spa
   };
   const auto invitation =
       local.size() >= worth_sharing ? invite(direction, remote.address, local, false) : std::nullopt;
-  return invitation ? channel_.joint_copy.lead(*invitation, copy_part) : copy_part(0, local.size());
+  return invitation ? channel_.joint_copy.lead(*invitation, receiver_, copy_part)
+                    : copy_part(0, local.size());
 }
 
 bool ShmEndpoint::copy_mapped(Direction direction, std::uint64_t remote, std::byte* mapped,
@@ -162,7 +163,7 @@ bool ShmEndpoint::copy_mapped(Direction direction, std::uint64_t remote, std::by
     return true;
   };
   const auto invitation = invite(direction, remote, local, true);
-  return invitation && channel_.joint_copy.lead(*invitation, copy_part);
+  return invitation && channel_.joint_copy.lead(*invitation, receiver_, copy_part);
 }
 
 // Until the receiver has mapped the channel, it exists only in this process.

@@ -45,10 +45,13 @@ std::optional<std::size_t> JointCopy::claim_back(const Invitation& invitation,
 }
 
 // The helper waits for nothing while it holds a chunk.
-bool JointCopy::await_helper(const Invitation& invitation) const {
+bool JointCopy::await_helper(const Invitation& invitation, const Neighbour& helper) const {
   const std::size_t claimed_by_helper =
       divide_up(invitation.bytes, invitation.chunk_bytes) - claims_.load().back;
-  for (Spinner spinner; chunks_helped_.load(std::memory_order_acquire) != claimed_by_helper;) spinner.pause();
+  for (Spinner spinner; chunks_helped_.load(std::memory_order_acquire) != claimed_by_helper;) {
+    if (helper.has_ended()) return false;
+    spinner.pause();
+  }
   return !help_failed_;
 }
 

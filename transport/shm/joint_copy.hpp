@@ -31,12 +31,12 @@ class alignas(cache_line) JointCopy {
                    std::size_t bytes, bool helper_is_slower);
   // copy_part(offset, bytes) returns whether it has succeeded.
   template <class CopyPart>
-  bool lead(const Invitation& invitation, CopyPart copy_part) {
+  bool lead(const Invitation& invitation, const Neighbour& helper, CopyPart copy_part) {
     bool copied = true;
     for (std::optional<std::size_t> offset = 0; offset; offset = claim_front(invitation)) {
       copied = copied && copy_part(*offset, invitation.length_at(*offset));
     }
-    return await_helper(invitation) && copied;
+    return await_helper(invitation, helper) && copied;
   }
 
   // Does nothing if the copy is over.
@@ -54,7 +54,7 @@ class alignas(cache_line) JointCopy {
   // claim.
   std::optional<std::size_t> claim_front(const Invitation& invitation);
   std::optional<std::size_t> claim_back(const Invitation& invitation, std::optional<int>& front_seen);
-  bool await_helper(const Invitation& invitation) const;
+  bool await_helper(const Invitation& invitation, const Neighbour& helper) const;
 
   std::atomic<Claims> claims_;
   std::atomic<std::uint32_t> chunks_helped_;

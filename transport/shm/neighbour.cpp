@@ -10,6 +10,7 @@
 #include "mpi/base/error.hpp"
 #include "mpi/base/memcheck.hpp"
 #include "mpi/base/parameters.hpp"
+#include "transport/faults.hpp"
 #include "transport/shm/heap.hpp"
 
 namespace skua::transport::shm {
@@ -33,11 +34,19 @@ Contact Contact::create(int lanes) {
 
 Mailbox& Neighbour::mailbox() {
   const Guard guard(mutex_);
-  if (mailbox_.data() == nullptr) mailbox_ = Mapping(contact_.mailbox);
+  try {
+    if (mailbox_.data() == nullptr) mailbox_ = Mapping(contact_.mailbox);
+  } catch (const Error& error) {
+    if (!error.is_fault()) throw;
+    // It is then as if the process had died a moment later.
+    mailbox_ = Mapping::of_nobody(contact_.mailbox.bytes);
+  }
   return *reinterpret_cast<Mailbox*>(mailbox_.data());
 }
 
 bool Neighbour::is_alive() const { return contact_.mailbox.is_offered(); }
+
+bool Neighbour::has_ended() const { return faults::any() && faults::has_ended(name_); }
 
 bool Neighbour::is_this_process() const { return contact_.token == own_token; }
 
@@ -71,7 +80,8 @@ bool Neighbour::allows_cross_memory() {
 }
 
 bool Neighbour::copy(Direction direction, const RemoteMemory& remote, std::size_t offset, std::byte* local,
-                     std::size_t bytes) {
+                     std::size_t bytes) try {
+  if (has_ended()) return false;  // another process may have its pid by now
   const std::shared_ptr<std::byte> mapped = map(remote);
   if (mapped == nullptr) {
     return allows_cross_memory() && cross_memory_copy(direction, remote.address + offset, local, bytes);
@@ -80,6 +90,9 @@ bool Neighbour::copy(Direction direction, const RemoteMemory& remote, std::size_
   std::memmove(direction == Direction::read ? local : other, direction == Direction::read ? other : local,
                bytes);
   return true;
+} catch (const Error& error) {
+  if (!error.is_fault()) throw;
+  return false;
 }
 
 bool Neighbour::cross_memory_copy(Direction direction, std::uint64_t remote, std::byte* local,

@@ -26,11 +26,13 @@ struct Contact {
 // A process on this node, which may be this one. Any thread may use it.
 class Neighbour {
  public:
-  explicit Neighbour(const Contact& contact) : contact_(contact) {}
+  explicit Neighbour(const Contact& contact, std::uint64_t name = 0) : contact_(contact), name_(name) {}
 
   int pid() const { return contact_.mailbox.pid; }
   Mailbox& mailbox();
   bool is_alive() const;
+  // As mpirun tells it, when none of its threads is left.
+  bool has_ended() const;
 
   // Where the memory can be touched from this process, for as long as the result is held. Null unless it
   // lies in the neighbour's shared heap.
@@ -49,6 +51,7 @@ class Neighbour {
   bool cross_memory_copy(Direction direction, std::uint64_t remote, std::byte* local, std::size_t bytes);
 
   Contact contact_;
+  std::uint64_t name_;
   std::atomic<Permission> cross_memory_ = Permission::unknown;
   OptionalMutex mutex_;
   Mapping mailbox_;

@@ -12,6 +12,7 @@
 
 #include "mpi/base/error.hpp"
 #include "mpi/base/units.hpp"
+#include "transport/faults.hpp"
 
 namespace skua::transport::shm {
 namespace {
@@ -59,7 +60,7 @@ bool SegmentAddress::is_offered() const {
   return pages > 0;
 }
 
-Mapping::Mapping(const SegmentAddress& address) : bytes_(address.bytes) {
+Mapping::Mapping(const SegmentAddress& address) try : bytes_(address.bytes) {
   const std::string path = path_of(address);
   // The path is looked at before it is opened, because in another PID namespace it names something else.
   struct stat status{};
@@ -76,6 +77,13 @@ Mapping::Mapping(const SegmentAddress& address) : bytes_(address.bytes) {
   errno = cause;
   if (data == MAP_FAILED) fail_system(concat("cannot map the shared memory of process ", address.pid));
   data_ = static_cast<std::byte*>(data);
+} catch (const Error&) {
+  if (faults::are_tolerated && !address.is_offered())
+    fail(ErrorClass::proc_failed, "the shared memory of process ", address.pid, " is gone");
+}
+
+Mapping Mapping::of_nobody(std::size_t bytes) {
+  return claim_addresses(round_up(bytes, getpagesize()), getpagesize());
 }
 
 Mapping::~Mapping() {

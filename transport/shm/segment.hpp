@@ -27,6 +27,8 @@ class Mapping {
   Mapping(std::byte* data, std::size_t bytes) : data_(data), bytes_(bytes) {}
   // Maps another process's memory, which that process must still have open.
   explicit Mapping(const SegmentAddress& address);
+  // Zeroed memory that no other process sees.
+  static Mapping of_nobody(std::size_t bytes);
   Mapping(Mapping&& other) noexcept : data_(std::exchange(other.data_, nullptr)), bytes_(other.bytes_) {}
   Mapping& operator=(Mapping&& other) noexcept {
     std::swap(data_, other.data_);

@@ -5,6 +5,7 @@
 #include "mpi/bindings/kinds/communicators.hpp"
 #include "mpi/core/attributes.hpp"
 #include "mpi/core/error_codes.hpp"
+#include "transport/faults.hpp"
 
 namespace skua::bindings {
 
@@ -130,6 +131,7 @@ inline std::optional<void*> communicator_attribute(const Communicator& comm, Arg
   static int clock_is_global = kind::Logical::write(std::ssize(job.local_ranks) == job.size);
   static int app_number = job.app_number;
   static int universe_size = job.universe_size;
+  static int is_tolerant = kind::Logical::write(faults::are_tolerated);
   static int last_used_code = 0;
   switch (keyval.value) {
     case MPI_TAG_UB: return &tag_bound;
@@ -138,6 +140,7 @@ inline std::optional<void*> communicator_attribute(const Communicator& comm, Arg
     case MPI_WTIME_IS_GLOBAL: return &clock_is_global;
     case MPI_APPNUM: return &app_number;
     case MPI_UNIVERSE_SIZE: return &universe_size;
+    case MPIX_FT: return &is_tolerant;
     case MPI_LASTUSEDCODE:
       std::atomic_ref(last_used_code).store(abi_error_code(error_codes::last_used()));
       return &last_used_code;

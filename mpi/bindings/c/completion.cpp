@@ -40,6 +40,12 @@ class Batch {
     ++ended_;
   }
 
+  // The request stays as it is.
+  [[gnu::cold, gnu::noinline]] void leave_pending(const Request& request, const Hindrance& hindrance) {
+    note(std::make_unique<RequestFailure>(RequestFailure{hindrance, request.communicator()}));
+    ++ended_;
+  }
+
   void throw_if_failed() const {
     if (!first_failure_) return;
     const Error& cause = first_failure_->error;
@@ -65,8 +71,12 @@ class Batch {
   Batch batch(statuses, ending);
   for (MPI_Request& handle : handles) {
     Request* request = listed_request(handle);
-    if (request != nullptr) wait(*request);
-    batch.end(request, handle);
+    try {
+      if (request != nullptr) wait(*request);
+      batch.end(request, handle);
+    } catch (const Hindrance& hindrance) {
+      batch.leave_pending(*request, hindrance);
+    }
   }
   batch.throw_if_failed();
 }
@@ -82,21 +92,30 @@ void wait_all(std::span<MPI_Request> handles, StatusesOut statuses) {
 }
 
 void test_all(std::span<MPI_Request> handles, int& flag, StatusesOut statuses, Ending ending) {
-  flag = kind::Logical::write(skua::test_all(RequestList(handles)));
+  try {
+    flag = kind::Logical::write(skua::test_all(RequestList(handles)));
+  } catch (const Hindrance& hindrance) {
+    flag = 0;
+    throw_failure({hindrance, listed_request(handles[hindrance.position])->communicator()});
+  }
   if (flag != 0) end_all(handles, statuses, ending);
 }
 
 void end_any(FindComplete find, std::span<MPI_Request> handles, int& index, int* flag, StatusOut status,
-             Ending ending) {
+             Ending ending) try {
   const int found = find(RequestList(handles));
   index = found >= 0 ? found : MPI_UNDEFINED;
   if (flag != nullptr) *flag = kind::Logical::write(found != none_complete);
   if (found == undefined) status.set_empty();
   if (found >= 0) end_one(listed_request(handles[found]), handles[found], status, ending);
+} catch (const Hindrance& hindrance) {
+  index = hindrance.position;
+  if (flag != nullptr) *flag = 0;
+  throw_failure({hindrance, listed_request(handles[index])->communicator()});
 }
 
 void end_some(FindComplete find, std::span<MPI_Request> handles, int& count, std::span<int> indices,
-              StatusesOut statuses, Ending ending) {
+              StatusesOut statuses, Ending ending) try {
   const int first = find(RequestList(handles));
   count = first == undefined ? MPI_UNDEFINED : 0;
   if (first < 0) return;
@@ -107,6 +126,12 @@ void end_some(FindComplete find, std::span<MPI_Request> handles, int& count, std
     indices[count++] = index;
     batch.end(request, handles[index]);
   }
+  batch.throw_if_failed();
+} catch (const Hindrance& hindrance) {
+  count = 1;
+  indices[0] = hindrance.position;
+  Batch batch(statuses, ending);
+  batch.leave_pending(*listed_request(handles[hindrance.position]), hindrance);
   batch.throw_if_failed();
 }
 

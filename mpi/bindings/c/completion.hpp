@@ -47,7 +47,12 @@ inline void wait_one(MPI_Request& handle, StatusOut status) {
 
 inline void test_one(MPI_Request& handle, int& flag, StatusOut status, Ending ending) {
   Request* request = active_request({handle, "request"});
-  flag = kind::Logical::write(request == nullptr || test(*request));
+  try {
+    flag = kind::Logical::write(request == nullptr || test(*request));
+  } catch (const Hindrance&) {
+    flag = 0;
+    throw;
+  }
   if (flag != 0) end_one(request, handle, status, ending);
 }
 

@@ -6,12 +6,15 @@
 #include <bit>
 #include <charconv>
 #include <climits>
+#include <cstdio>
 #include <cstring>
 
 #include "accelerator/locate.hpp"
 #include "mpi/base/install.hpp"
 #include "mpi/base/parsing.hpp"
+#include "mpi/base/process.hpp"
 #include "mpi/bindings/c/dynamic.hpp"
+#include "transport/faults.hpp"
 
 namespace skua::bindings {
 namespace {
@@ -57,7 +60,11 @@ void finalize_world() {
   if (!runtime::is_active()) dynamic::close_all_ports();
 }
 
-void abort_on_request(int code) {
+void abort_on_request(int code, bool is_alone) {
+  if (is_alone && faults::are_tolerated) {
+    std::fflush(stdout);
+    _exit(exit_status_for(code));
+  }
   const std::string rank = runtime::has_started() ? concat("rank ", runtime::self(), ": ") : "";
   pmix::abort_job(code, concat(rank, "the program called MPI_Abort with error code ", code));
 }

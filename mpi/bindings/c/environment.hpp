@@ -34,7 +34,7 @@ inline double seconds_from(int (*read)(clockid_t, timespec*)) {
 
 void initialize_world(ThreadLevel level);
 void finalize_world();
-[[noreturn]] void abort_on_request(int code);
+[[noreturn]] void abort_on_request(int code, bool is_alone);
 
 // Without arguments, it describes the process's own command line. MPI_Init changes nothing in it.
 Ref<Info> environment_info(int argc, char** argv);

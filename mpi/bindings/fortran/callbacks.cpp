@@ -20,7 +20,7 @@ namespace {
 bool has_int_value(int keyval) {
   for (const int predefined :
        {MPI_TAG_UB, MPI_HOST, MPI_IO, MPI_WTIME_IS_GLOBAL, MPI_APPNUM, MPI_UNIVERSE_SIZE, MPI_LASTUSEDCODE,
-        MPI_WIN_DISP_UNIT, MPI_WIN_CREATE_FLAVOR, MPI_WIN_MODEL}) {
+        MPIX_FT, MPI_WIN_DISP_UNIT, MPI_WIN_CREATE_FLAVOR, MPI_WIN_MODEL}) {
     if (keyval == predefined) return true;
   }
   return false;

@@ -11,7 +11,7 @@ namespace {
 // In the order of ErrorClass.
 constexpr int error_classes[] = {SKUA_ERROR_CLASSES};
 constexpr int class_count = std::size(error_classes);
-static_assert(class_count == static_cast<int>(ErrorClass::abi) + 1);
+static_assert(class_count == static_cast<int>(ErrorClass::revoked) + 1);
 constexpr int tool_errors[] = {SKUA_TOOL_ERRORS};
 constexpr int first_tool_error = static_cast<int>(ErrorClass::tool_cannot_init);
 

@@ -35,6 +35,8 @@ void load() {
   if (name == "builtin") return;
   if (name != "ucc")
     fail(ErrorClass::other, "the parameter coll is '", name, "', but must be builtin or ucc");
+  if (*parameters().fault_tolerance)
+    fail(ErrorClass::other, "the parameter coll asks for ucc, which does not tolerate failures");
   const BlockedSignals blocked;
   const KeptSignalHandlers handlers;
   const LoadedComponent component = load_component("coll_" + name);

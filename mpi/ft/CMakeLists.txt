@@ -1,0 +1,3 @@
+skua_add_layer(ft
+  SOURCES council.cpp recovery.cpp
+  USES skua_p2p)

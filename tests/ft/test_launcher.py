@@ -1,0 +1,62 @@
+"""What mpirun says and returns when ranks or hosts die, with the example as the program."""
+
+import os
+import signal
+import unittest
+from pathlib import Path
+
+from support import BUILD, MPIRUN, CommandTest, Result, Word
+
+SOLVER = BUILD / "examples/ulfm_solver"
+TOLERANT = (MPIRUN, "--with-ft", "ulfm")
+LOCAL_SHELL = Path(__file__).resolve().parents[1] / "cluster/local-shell"
+HAS_NETWORK = any((BUILD / "lib/skua/components").glob("transport_*.so"))
+# Kills its host's daemon once the solver has died, and then stays, so that only the host's loss is told.
+TAKES_ITS_HOST_ALONG = '"$@"; kill -KILL $PPID; exec sleep 600'
+
+
+class Deaths(CommandTest):
+    def solve(self, ranks: int, *deaths: Word) -> Result:
+        return self.run_command(*TOLERANT, "-n", ranks, SOLVER, *deaths)
+
+    def test_each_is_told_in_a_line_and_the_job_succeeds(self) -> None:
+        result = self.solve(4, "0:3", "2:9")
+        self.assertEqual(result.returncode, 0, result)
+        self.assertIn("Solved on 2 ranks", result.stdout)
+        first, second = result.stderr.splitlines()
+        self.assertRegex(first, r"rank 0 .*killed by .*; the others go on$")
+        self.assertRegex(second, r"rank 2 .*killed by .*; the others go on$")
+
+    def test_a_job_without_survivors_fails(self) -> None:
+        self.assertEqual(self.solve(2, "0:1", "1:2").returncode, 128 + signal.SIGKILL)
+
+    def test_without_the_option_one_ends_the_job(self) -> None:
+        self.assertIn("Solved on 2 ranks", self.output_of(MPIRUN, "-n", 2, SOLVER))
+        self.assert_fails(self.run_command(MPIRUN, "-n", 2, SOLVER, "1:1"), 128 + signal.SIGKILL, "rank 1")
+
+    def test_one_before_init_ends_the_job(self) -> None:
+        result = self.run_command(*TOLERANT, "-n", 1, SOLVER, ":", "-n", 1, "sh", "-c", "exit 7")
+        self.assert_fails(result, 7, "rank 1")
+
+    def test_an_unknown_kind_is_refused(self) -> None:
+        result = self.run_command(MPIRUN, "--with-ft", "cr", "true")
+        self.assertNotEqual(result.returncode, os.EX_OK)
+        self.assertIn("'cr' is not one of ulfm", result.stderr)
+
+    @unittest.skipUnless(HAS_NETWORK, "needs UCX or libfabric")
+    def test_a_lost_host_takes_only_its_own_ranks(self) -> None:
+        self.environment |= {
+            "UCX_TLS": "tcp",
+            "UCX_NET_DEVICES": "lo",
+            "FI_TCP_IFACE": "lo",
+            "FI_NET_IFACE": "lo",
+        }
+        result = self.run_command(
+            *(*TOLERANT, "--launcher-exec", LOCAL_SHELL, "--bind-to", "none"),
+            *("--host", "h1:2", "-n", 2, SOLVER, ":", "--host", "h2:2", "-n", 1, SOLVER, ":"),
+            *("--host", "h2:2", "-n", 1, "sh", "-c", TAKES_ITS_HOST_ALONG, "sh", SOLVER, "3:0"),
+        )
+        self.assertEqual(result.returncode, 0, result)
+        self.assertIn("Solved on 2 ranks", result.stdout)
+        for rank in (2, 3):
+            self.assertRegex(result.stderr, rf"rank {rank} .*is lost with host h2: .*; the others go on")
