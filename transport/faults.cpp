@@ -41,7 +41,6 @@ void hear(const pmix::Notice& notice) {
 
 void listen() {
   log();
-  pmix::post_notice({Kind::tolerant, transport::this_process().card().job});
   pmix::follow_bulletin(hear);
 }
 

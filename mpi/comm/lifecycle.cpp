@@ -40,7 +40,7 @@ void join_runtime(bool multithreaded) {
   }
   transport::this_process().neighbour().mailbox().has_finalized = false;
   coll::offload::set_attended(true);
-  if (faults::are_tolerated && runtime::users == 0) faults::listen();
+  if (faults::are_tolerated && runtime::users == 0) ft::start();
   ++runtime::users;
   calls_are_direct = observers().empty();
 }

@@ -6,6 +6,7 @@
 #include "mpi/core/completion.hpp"
 #include "mpi/core/runtime.hpp"
 #include "mpi/ft/council.hpp"
+#include "mpi/p2p/p2p.hpp"
 #include "pmix/client/bulletin.hpp"
 #include "transport/processes.hpp"
 
@@ -73,7 +74,32 @@ Request& propose(Communicator& comm, Argument& argument) {
   return motion;
 }
 
+// UCX 1.13 aborts if a peer dies while their connection is being made, so that is done before any may. A
+// large job cannot afford a connection for every pair, and takes the risk.
+void connect_all() {
+  constexpr int most_ranks = 256;
+  Group& job = runtime::job_group();
+  if (job.size() > most_ranks || std::ranges::all_of(job.members(), transport::shares_memory_with)) return;
+  const auto comm = make_ref<Communicator>(
+      Communicator::Plan{job, nullptr, mix(transport::this_process().card().job, "connect")});
+  const auto if_far = [&](int rank) { return transport::shares_memory_with(rank) ? proc_null : rank; };
+  for (int step = 1; step < job.size(); ++step) {
+    Status status;
+    p2p::sendrecv({}, if_far((comm->rank() + step) % job.size()), 0, {},
+                  if_far((comm->rank() + job.size() - step) % job.size()), 0, *comm, status);
+  }
+  await_survivors(*comm);
+}
+
 }  // namespace
+
+void start() {
+  static bool has_started = false;
+  faults::listen();
+  if (std::exchange(has_started, true)) return;
+  connect_all();
+  pmix::post_notice({pmix::Notice::Kind::tolerant, transport::this_process().card().job});
+}
 
 // Where ranks may die, mpirun spreads the word, because this one might not live to tell them all. Guests may
 // have another launcher.

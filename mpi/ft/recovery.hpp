@@ -23,6 +23,8 @@ Request& ishrink(Communicator& comm, Ref<Communicator>& shrunk);
 // Makes either of them a blocking call.
 void finish(Request& request);
 
+// For a job that tolerates failures, whenever this process enters MPI. Until then a death ends the job.
+void start();
 // Returns once each member has come here or ended.
 void await_survivors(Communicator& comm);
 
