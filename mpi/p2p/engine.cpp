@@ -23,7 +23,8 @@ bool Engine::poll() {
   if (device_batch_.has_sends()) [[unlikely]]
     device_batch_.fetch();
   bool moved = transport_->poll(*this);
-  if (network_ != nullptr) moved |= network_->poll(*this);
+  // Polling a network can take a system call, which a message from this node should seldom wait for.
+  if (network_ != nullptr && (!moved || ++busy_polls_ % 8 == 0)) moved |= network_->poll(*this);
   if (device_batch_.has_receives()) [[unlikely]] {
     device_batch_.deliver();
     moved = true;

@@ -223,6 +223,7 @@ class Engine final : public Messaging, private transport::Receiver {
   Lane& lane_;
   std::unique_ptr<transport::Transport> transport_;
   transport::network::NetworkTransport* network_ = nullptr;
+  unsigned busy_polls_ = 0;
   std::vector<std::unique_ptr<Peer>> peers_;
   std::vector<Peer*> stalled_;
   std::size_t eager_limit_;

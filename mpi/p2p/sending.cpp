@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "mpi/base/parameters.hpp"
 #include "mpi/p2p/engine.hpp"
 #include "transport/network/network_transport.hpp"
 #include "transport/processes.hpp"
@@ -72,7 +73,8 @@ transport::Endpoint& Engine::connect(Peer& peer) {
     fail(ErrorClass::intern, "there is no network to reach ", transport::describe(peer.id));
   peer.endpoint = is_near ? transport_->connect(peer.id) : network_->connect(peer.id);
   peer.circuit = is_near ? nullptr : &network_->circuit_to(peer.id);
-  peer.eager_limit = std::min(eager_limit_, peer.endpoint->eager_limit());
+  const bool knows_best = !is_near && parameters().eager_limit.source() == "default";
+  peer.eager_limit = std::min(knows_best ? SIZE_MAX : eager_limit_, peer.endpoint->eager_limit());
   peer.packet_limit = std::min(peer.eager_limit, peer.endpoint->payload_limit());
   if (is_near) {
     peer.packet_limit = std::min(peer.packet_limit, single_packet_limit);
@@ -87,7 +89,7 @@ void Engine::submit(SendRequest& send) {
     return;
   Peer& peer = send.peer;
   connect(peer);
-  if (!peer_allows(peer, std::min(send.buffer.bytes(), eager_limit_))) {
+  if (!peer_allows(peer, std::min(send.buffer.bytes(), peer.eager_limit))) {
     poll();
     if (!peer.is_stalled && !peer.has_paused_us) peer.allowance = full_allowance;
   }

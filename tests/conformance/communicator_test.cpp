@@ -115,8 +115,10 @@ TEST(Communicator, Split) {
 
 TEST(Communicator, SplitBySharedMemory) {
   const int kind = world_rank() % 2 == 0 ? int{MPI_COMM_TYPE_SHARED} : int{MPI_UNDEFINED};
-  expect_members(Comm(ask(MPI_Comm_split_type, MPI_COMM_WORLD, kind, -world_rank(), MPI_INFO_NULL)),
-                 falling_ranks(0, 2));
+  const Ints near = ranks_on_this_node();
+  Ints evens = falling_ranks(0, 2);
+  std::erase_if(evens, [&](int rank) { return std::count(near.begin(), near.end(), rank) == 0; });
+  expect_members(Comm(ask(MPI_Comm_split_type, MPI_COMM_WORLD, kind, -world_rank(), MPI_INFO_NULL)), evens);
 }
 
 TEST(Communicator, Create) {

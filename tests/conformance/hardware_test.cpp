@@ -48,13 +48,15 @@ class Hardware : public testing::Test {
     expect_usable(comm);
     return peer_world_ranks(comm);
   }
-  static Ints ranks_with_same(const std::function<int(int)>& part_of) {
-    Ints ranks;
-    for (int rank = world_size() - 1; rank >= 0; --rank) {
-      if (part_of(rank) == part_of(world_rank())) ranks.push_back(rank);
-    }
+  // And on the same node.
+  Ints ranks_with_same(const std::function<int(int)>& part_of) const {
+    Ints ranks(neighbours_.rbegin(), neighbours_.rend());
+    std::erase_if(ranks, [&](int rank) { return part_of(rank) != part_of(world_rank()); });
     return ranks;
   }
+
+ private:
+  const Ints neighbours_ = ranks_on_this_node();
 };
 
 TEST_F(Hardware, GuidedSplitsGroupRanksByResource) {
@@ -85,6 +87,7 @@ TEST_F(Hardware, ARankThatSpansResourcesOrAbstainsIsLeftOut) {
 }
 
 TEST_F(Hardware, UnguidedSplitsDescendTheTree) {
+  REQUIRE_ONE_NODE();
   REQUIRE_RANKS(3);
   // Both packages are used, but only one core of the second.
   const auto cpu_of = [](int rank) { return rank % 3 == 2 ? 8 : 2 * (rank % 3); };
@@ -102,12 +105,14 @@ TEST_F(Hardware, UnguidedSplitsDescendTheTree) {
   EXPECT_EQ(split(MPI_COMM_TYPE_HW_UNGUIDED, MPI_INFO_NULL, core), MPI_COMM_NULL);
 }
 
-TEST_F(Hardware, UnboundRanksCannotBeToldApart) {
+TEST_F(Hardware, UnboundRanksCannotBeToldApartOnANode) {
   bind_to(0, 16);
-  EXPECT_EQ(split(MPI_COMM_TYPE_HW_UNGUIDED, MPI_INFO_NULL), MPI_COMM_NULL);
+  EXPECT_EQ(members(split(MPI_COMM_TYPE_HW_UNGUIDED, MPI_INFO_NULL)),
+            all_on_one_node() ? Ints() : ranks_with_same([](int) { return 0; }));
 }
 
 TEST_F(Hardware, AnIntercommunicatorSplitsIntoIntercommunicators) {
+  REQUIRE_ONE_NODE();
   REQUIRE_RANKS(2);
   bind_to(0);
   const Comm inter = uneven_intercommunicator();

@@ -14,7 +14,7 @@ namespace {
 
 const MPI_Datatype word = MPI_UINT32_T;
 
-using OneSided = testing::TestWithParam<WindowKind>;
+using OneSided = ForEachWindowKind;
 INSTANTIATE_TEST_SUITE_P(, OneSided, all_window_kinds(), window_kind_name);
 
 enum class Sync { fence, post_start, lock, lock_all, kinds };
@@ -504,7 +504,8 @@ TEST_P(OneSided, PassiveOperationsCompleteWhileTheTargetStaysOutOfMpi) {
   const bool is_private = GetParam() == WindowKind::created || GetParam() == WindowKind::dynamic;
   const bool private_needs_target =
       std::getenv("SKUA_SHM_CROSS_MEMORY") != nullptr || std::getenv("SKUA_TEST_MEMORY") != nullptr;
-  if (std::getenv("SKUA_RMA_SHARED_MEMORY") != nullptr || !all_share_memory() || (is_private && private_needs_target)) {
+  if (std::getenv("SKUA_RMA_SHARED_MEMORY") != nullptr || !all_share_memory() ||
+      (is_private && private_needs_target)) {
     GTEST_SKIP() << "these operations go as messages";
   }
   constexpr int words = 40'000;

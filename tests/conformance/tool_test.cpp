@@ -208,6 +208,7 @@ TEST_F(Tool, MessagesAreCountedByProtocol) {
 
 TEST_F(Tool, ABusyCommunicatorGetsABoardUntilItIsFreed) {
   REQUIRE_RANKS(2);
+  if (!all_share_memory()) GTEST_SKIP() << "a board is shared memory";
   MPI_T_pvar_handle boards = measure("coll_boards", MPI_T_PVAR_CLASS_LEVEL);
   const Value before = read(boards);
   comm = duplicate_world();

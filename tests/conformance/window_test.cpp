@@ -11,7 +11,7 @@ namespace {
 
 #define EXPECT_CLASS(call, expected) EXPECT_EQ(error_class(call), expected)
 
-using AnyWindow = testing::TestWithParam<WindowKind>;
+using AnyWindow = ForEachWindowKind;
 INSTANTIATE_TEST_SUITE_P(, AnyWindow, all_window_kinds(), window_kind_name);
 
 template <class T>
@@ -108,6 +108,7 @@ TEST(Window, HasItsOwnErrorHandler) {
 }
 
 TEST(SharedWindow, IsContiguousAndTakesLoadsAndStores) {
+  REQUIRE_ONE_NODE();
   char* base = nullptr;
   const Win win(ask(MPI_Win_allocate_shared_c, 3 * world_rank(), 1 + world_rank(),
                     make_info("mpi_minimum_memory_alignment", "65536").get(), MPI_COMM_WORLD, &base));
@@ -130,6 +131,7 @@ TEST(SharedWindow, IsContiguousAndTakesLoadsAndStores) {
 }
 
 TEST(SharedWindow, MayGiveEachRankItsOwnPages) {
+  REQUIRE_ONE_NODE();
   char* base = nullptr;
   const Win win(ask(MPI_Win_allocate_shared, 70'001, 1, make_info("alloc_shared_noncontig", "true").get(),
                     MPI_COMM_WORLD, &base));
@@ -141,6 +143,7 @@ TEST(SharedWindow, MayGiveEachRankItsOwnPages) {
 }
 
 TEST(SharedWindow, HasNoAddressForAnEmptyPartOfItsOwn) {
+  REQUIRE_ONE_NODE();
   char* base = nullptr;
   const Win win(ask(MPI_Win_allocate_shared, world_rank(), 1,
                     make_info("alloc_shared_noncontig", "true").get(), MPI_COMM_WORLD, &base));

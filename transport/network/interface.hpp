@@ -109,7 +109,7 @@ class Listener {
 };
 
 struct Abilities {
-  // The largest body of a frame, and the largest that is faster than a loan.
+  // The largest body of a frame, and the largest message that is faster as frames than as a loan.
   std::size_t frame_limit;
   std::size_t eager_limit;
   // The most bytes of one loan, read or write.

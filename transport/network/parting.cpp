@@ -23,10 +23,12 @@ bool Circuit::part(bool is_out_of_patience, bool is_job_over) {
   if (!is_out_of_patience) return under_way_ == 0 && !awaits_last_word_;
   if (has_left_ || !awaits_last_word_) return true;
   const Process& other = process(*id_);
-  if (other.is_connected()) return is_job_over && !other.is_guest();
-  // Its last packet said that it had had all but a few of ours, and those are in its buffers by now.
+  if (is_job_over && !other.is_guest()) return true;
+  // A few packets that have left are in its buffers by now, and draw no answer that could reset the
+  // connection.
   constexpr std::uint32_t surely_buffered = 4;
-  return awaited_ == 0 && weight_sent_ - credit_received_ <= surely_buffered;
+  const bool have_left = other.is_connected() ? under_way_ == 0 : awaited_ == 0;
+  return have_left && weight_sent_ - credit_received_ <= surely_buffered;
 }
 
 void Circuit::break_off(const char* failure) {

@@ -29,11 +29,16 @@ Info find(const fi_info& hints, int& status) {
   return Info(status == 0 ? found : nullptr);
 }
 
+// The name without that of a layer on top.
+std::string_view core_of(const fi_info& info) {
+  const std::string_view name = info.fabric_attr->prov_name;
+  return name.substr(0, name.find(';'));
+}
+
 // Any hardware comes first, then TCP without a layer on top. The rest are slow, or do not leave the node.
 int merit(const fi_info& info) {
-  const std::string_view name = info.fabric_attr->prov_name;
-  const std::string_view core = name.substr(0, name.find(';'));
-  if (core == "tcp" || core == "net") return core == name ? 2 : 1;
+  const std::string_view core = core_of(info);
+  if (uses_sockets(info)) return core == info.fabric_attr->prov_name ? 2 : 1;
   return core == "udp" || core == "sockets" || core == "shm" || core == "sm2" || core == "lnx" ? 0 : 3;
 }
 
@@ -55,6 +60,8 @@ Info with_capabilities(const fi_info& chosen, std::uint64_t capabilities) {
 }
 
 }  // namespace
+
+bool uses_sockets(const fi_info& info) { return core_of(info) == "tcp" || core_of(info) == "net"; }
 
 Info choose_provider(bool wants_device_memory, std::string& reason) {
   int status = 0;

@@ -13,6 +13,8 @@ struct FreeInfo {
 };
 using Info = std::unique_ptr<fi_info, FreeInfo>;
 
+bool uses_sockets(const fi_info& info);
+
 // Null on failure, with the cause in `reason`.
 Info choose_provider(bool wants_device_memory, std::string& reason);
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <vector>
 
 #include "mpi/base/component.hpp"
@@ -14,15 +15,27 @@
 namespace skua::transport::ofi {
 namespace {
 
-constexpr std::size_t frame_limit = 64 * KiB;
-constexpr std::size_t inbox_count = 32;
-
-// A posted receive.
-struct Inbox {
+// A posted receive. The frame's body follows it, aligned.
+struct alignas(cache_line) Inbox {
   fi_context2 context;
-  alignas(cache_line) std::array<std::byte, cache_line - Worker::head_bytes> gap;
-  std::array<std::byte, Worker::head_bytes + frame_limit> frame;
+  std::array<std::byte, cache_line - Worker::head_bytes> gap;
+  std::array<std::byte, Worker::head_bytes> head;
 };
+
+struct InboxPlan {
+  std::size_t count;
+  std::size_t body_bytes;
+
+  std::size_t stride() const { return sizeof(Inbox) + round_up(body_bytes, cache_line); }
+};
+
+// A socket has buffers of its own, and a round trip on it costs as much as copying a few hundred kilobytes.
+// So its inboxes are large, and few enough to stay in the cache. A card needs many, to ride out a burst.
+InboxPlan plan_inboxes(const fi_info& info) {
+  InboxPlan plan = uses_sockets(info) ? InboxPlan{2, 512 * KiB} : InboxPlan{64, 32 * KiB};
+  plan.body_bytes = std::min(plan.body_bytes, info.ep_attr->max_msg_size - Worker::head_bytes);
+  return plan;
+}
 
 class OfiWorker final : public Worker {
  public:
@@ -34,19 +47,21 @@ class OfiWorker final : public Worker {
       return false;
     name_.assign(name.data(), size);
 
-    inboxes_ = std::make_unique_for_overwrite<Inbox[]>(inbox_count);
-    inbox_region_ = station_.register_memory(
-        {reinterpret_cast<std::byte*>(inboxes_.get()), inbox_count * sizeof(Inbox)}, false);
-    for (std::size_t index = 0; index < inbox_count; ++index) idle_inboxes_.push_back(&inboxes_[index]);
+    plan_ = plan_inboxes(station_.info());
+    const std::size_t bytes = plan_.count * plan_.stride();
+    inbox_memory_.reset(static_cast<std::byte*>(std::aligned_alloc(cache_line, bytes)));
+    if (!inbox_memory_) return station_.succeeds(-FI_ENOMEM, "aligned_alloc");
+    inbox_region_ = station_.register_memory({inbox_memory_.get(), bytes}, false);
+    for (std::size_t offset = 0; offset < bytes; offset += plan_.stride())
+      idle_inboxes_.push_back(new (inbox_memory_.get() + offset) Inbox);
     return inbox_region_ && post_inboxes();
   }
 
   Abilities abilities() const noexcept override {
     const fi_info& info = station_.info();
     const unsigned devices = Abilities::bit(MemoryKind::cuda) | Abilities::bit(MemoryKind::rocm);
-    const std::size_t most = std::min(frame_limit, info.ep_attr->max_msg_size - head_bytes);
-    return {.frame_limit = most,
-            .eager_limit = most,
+    return {.frame_limit = plan_.body_bytes,
+            .eager_limit = plan_.body_bytes,
             .transfer_limit = std::min<std::size_t>(info.ep_attr->max_msg_size, 1024 * MiB),
             .sends_bodies_apart = !station_.demands(FI_MR_LOCAL) && info.tx_attr->iov_limit >= 2,
             .has_loans = false,
@@ -103,7 +118,7 @@ class OfiWorker final : public Worker {
     for (; !idle_inboxes_.empty(); idle_inboxes_.pop_back()) {
       Inbox& inbox = *idle_inboxes_.back();
       const ssize_t status =
-          fi_recv(station_.endpoint(), inbox.frame.data(), inbox.frame.size(),
+          fi_recv(station_.endpoint(), inbox.head.data(), head_bytes + plan_.body_bytes,
                   Region::descriptor_of(inbox_region_.get()), FI_ADDR_UNSPEC, &inbox.context);
       if (status != 0) return status == -FI_EAGAIN || station_.succeeds(status, "fi_recv");
     }
@@ -119,9 +134,10 @@ class OfiWorker final : public Worker {
   }
 
   void finish(void* context, std::size_t bytes, const char* failure) {
-    if (auto* inbox = static_cast<Inbox*>(context);
-        inbox >= &inboxes_[0] && inbox <= &inboxes_[inbox_count - 1]) {
-      const std::span frame(inbox->frame.data(), bytes);
+    const auto place = static_cast<std::size_t>(static_cast<std::byte*>(context) - inbox_memory_.get());
+    if (place < plan_.count * plan_.stride()) {
+      auto* inbox = static_cast<Inbox*>(context);
+      const std::span frame(inbox->head.data(), bytes);
       if (bytes >= head_bytes)
         listener_->on_frame(frame.first(head_bytes), frame.subspan(head_bytes), Loan::none);
       return idle_inboxes_.push_back(inbox);
@@ -132,7 +148,8 @@ class OfiWorker final : public Worker {
   }
 
   // The endpoint must close before the memory of its receives goes.
-  std::unique_ptr<Inbox[]> inboxes_;
+  std::unique_ptr<std::byte, decltype(&std::free)> inbox_memory_{nullptr, std::free};
+  InboxPlan plan_{};
   Station station_;
   std::unique_ptr<Region> inbox_region_;
   std::vector<Inbox*> idle_inboxes_;

@@ -1,6 +1,7 @@
 // The component transport_ucx: frames are UCP active messages, and loans their rendezvous.
 
 #include <ucp/api/ucp.h>
+#include <unistd.h>
 
 #include <array>
 #include <cstring>
@@ -223,8 +224,10 @@ class UcxWorker final : public Worker {
     }
     // This fits one segment of UCX's TCP transport, with the headers.
     constexpr std::size_t frame_limit = 63 * KiB;
+    // On a socket, a rendezvous saves no copy.
+    const bool has_only_sockets = access("/dev/infiniband", F_OK) != 0;
     return {.frame_limit = frame_limit,
-            .eager_limit = frame_limit,
+            .eager_limit = has_only_sockets ? 1024 * KiB : frame_limit,
             .transfer_limit = SIZE_MAX,
             .sends_bodies_apart = true,
             .has_loans = true,

@@ -28,9 +28,17 @@ bool all_share_memory() {
   return all_on_one_node() && (transport == nullptr || transport == std::string("auto"));
 }
 
-bool all_on_one_node() {
-  const Comm node(ask(MPI_Comm_split_type, MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL));
-  return ask(MPI_Comm_size, node) == world_size();
+bool all_on_one_node() { return std::ssize(ranks_on_this_node()) == world_size(); }
+
+Ints ranks_on_this_node() {
+  using Name = std::array<char, MPI_MAX_PROCESSOR_NAME>;
+  Name own{};
+  ask(MPI_Get_processor_name, own.data());
+  std::vector<Name> names(world_size());
+  MPI_Allgather(own.data(), sizeof own, MPI_CHAR, names.data(), sizeof own, MPI_CHAR, MPI_COMM_WORLD);
+  Ints ranks = first_integers(world_size());
+  std::erase_if(ranks, [&](int rank) { return names[rank] != own; });
+  return ranks;
 }
 
 int next_rank() { return (world_rank() + 1) % world_size(); }

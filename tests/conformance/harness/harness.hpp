@@ -67,9 +67,10 @@ using Requests = std::vector<MPI_Request>;
 int world_rank();
 int world_size();
 
-// False if some ranks reach each other only through a network.
-bool all_share_memory();
+// These three are collective. Ranks on one node share no memory if they are told to use a network.
+Ints ranks_on_this_node();
 bool all_on_one_node();
+bool all_share_memory();
 
 // The neighbours in a ring of all ranks. On one rank, both are that rank itself.
 int next_rank();
@@ -147,6 +148,9 @@ std::string text(const Pieces&... pieces) {
 }
 
 }  // namespace skua::test
+
+#define REQUIRE_ONE_NODE() \
+  if (!skua::test::all_on_one_node()) GTEST_SKIP() << "needs all ranks on one node"
 
 #define REQUIRE_RANKS(count) \
   if (skua::test::world_size() < (count)) GTEST_SKIP() << "needs " << (count) << " ranks"

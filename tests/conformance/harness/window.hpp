@@ -26,6 +26,13 @@ inline std::string window_kind_name(const testing::TestParamInfo<WindowKind>& in
   return names[static_cast<int>(info.param)];
 }
 
+class ForEachWindowKind : public testing::TestWithParam<WindowKind> {
+  void SetUp() override {
+    if (GetParam() != WindowKind::shared) return;
+    REQUIRE_ONE_NODE();
+  }
+};
+
 class TestWindow {
  public:
   // It starts as zeros on all ranks.
