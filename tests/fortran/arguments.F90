@@ -1,4 +1,4 @@
-#include "interface.h"
+#include "interface.inc"
 
 ! Each kind of argument, on two ranks.
 module arguments

@@ -1,4 +1,4 @@
-#include "interface.h"
+#include "interface.inc"
 
 ! Callbacks, and what passes between Fortran and c_side.c.
 module callbacks

@@ -1,4 +1,4 @@
-#include "interface.h"
+#include "interface.inc"
 
 program main
   use arguments

@@ -1,4 +1,4 @@
-#include "interface.h"
+#include "interface.inc"
 
 ! Array sections and what else needs a module, on two ranks. It is compiled with optimisation.
 program sections

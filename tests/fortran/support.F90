@@ -1,4 +1,4 @@
-#include "interface.h"
+#include "interface.inc"
 
 module support
   use, intrinsic :: iso_c_binding

@@ -43,7 +43,7 @@ class ProgramErrhandler : public Errhandler {
     int code = abi_error_code(failure.code);
     if (is_fortran_) {
       int number = Handles<T>::to_int(object);
-      reinterpret_cast<void (*)(int*, int*)>(reinterpret_cast<void*>(function_))(&number, &code);
+      reinterpret_cast<void (*)(int*, int*)>(reinterpret_cast<void (*)()>(function_))(&number, &code);
     } else {
       function_(&object, &code, nullptr);
     }

@@ -4,7 +4,10 @@ namespace skua::fortran {
 
 NativeDescriptor::NativeDescriptor(const InteroperableDescriptor* given) {
   address = given->address;
-  offset = version = type = attribute = 0;
+  offset = 0;
+  version = 0;
+  type = 0;
+  attribute = 0;
   element_bytes = given->element_bytes;
   rank = given->rank;
   span = 1;
