@@ -35,3 +35,15 @@ if(TARGET halo_cuda)
   add_program_test(stream_solver 2 stream_solver)
   set_tests_properties(programs.stream_solver PROPERTIES SKIP_RETURN_CODE 77)
 endif()
+
+add_executable(mix mix/main.cpp mix/messages.cpp mix/model.cpp mix/storage.cpp)
+target_include_directories(mix PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(mix PRIVATE mpi_abi)
+# Its loops touch every byte that it moves.
+target_compile_options(mix PRIVATE -O1)
+add_program_test(mix_on_4 4 mix 1 3)
+if(TARGET transport_ucx)
+  add_test(NAME programs.mix_on_hosts COMMAND Python3::Interpreter ${PROJECT_SOURCE_DIR}/tests/cluster/on_hosts.py
+    $<TARGET_FILE:mpirun> -n 4 $<TARGET_FILE:mix> 2 2)
+  set_tests_properties(programs.mix_on_hosts PROPERTIES TIMEOUT 120 LABELS heavy ENVIRONMENT UCX_TLS=tcp)
+endif()
