@@ -1,7 +1,5 @@
 #include "accelerator/device.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
@@ -11,13 +9,21 @@
 #include "accelerator/holds.hpp"
 #include "accelerator/program_stream.hpp"
 #include "mpi/base/error.hpp"
+#include "mpi/base/hash.hpp"
 #include "mpi/base/parameters.hpp"
+#include "mpi/base/process.hpp"
 
 namespace skua::accelerator {
 namespace {
 
 std::mutex adopting;
 std::atomic<Device*> newest_device = nullptr;
+
+// Not the process id, which ranks in separate containers may share.
+std::int64_t own_name() {
+  static const auto name = static_cast<std::int64_t>(mix(0, random_token()));
+  return name;
+}
 
 }  // namespace
 
@@ -63,7 +69,7 @@ std::optional<Export> Device::export_range(const std::byte* address, std::size_t
   if (!recent || recent->allocation.id != allocation.id) {
     ExportHandle handle{};
     if (engine_.export_memory(allocation, handle) != Status::ok) return {};
-    recent = Export{.handle = handle, .owner = getpid(), .allocation = allocation};
+    recent = Export{.handle = handle, .owner = own_name(), .allocation = allocation};
   }
   recent->offset = static_cast<std::size_t>(address - allocation.base);
   return recent;

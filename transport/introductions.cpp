@@ -11,6 +11,7 @@
 #include "mpi/base/text.hpp"
 #include "transport/faults.hpp"
 #include "transport/network/choice.hpp"
+#include "transport/shm/handover.hpp"
 
 namespace skua::transport {
 namespace {
@@ -25,11 +26,13 @@ struct Consensus {
   std::int16_t lanes;
   std::int16_t network_lanes;
   network::Choices networks;
+  std::uint64_t enclosure = shm::handover::sealed;
 
   void add(const Consensus& other) {
     lanes = std::min(lanes, other.lanes);
     network_lanes = std::min(network_lanes, other.network_lanes);
     networks.add(other.networks);
+    if (enclosure != other.enclosure) enclosure = shm::handover::sealed;
   }
 };
 
@@ -61,7 +64,7 @@ Notice own_notice(const pmix::Job& job, int lanes) {
   const network::Choices networks = network::choose(spans_nodes, network_lanes);
   Notice own{.card = {mix(0, job.name), job.rank, network::carries_everything() ? 0 : 1,
                       mix(0, pmix::host_of(job.rank)), shm::Contact::create(lanes), own_lanes, network_lanes},
-             .consensus = {own_lanes, network_lanes, networks}};
+             .consensus = {own_lanes, network_lanes, networks, shm::handover::enclosure()}};
   // The call fails only if the machine has more CPUs than the set can hold.
   if (sched_getaffinity(0, sizeof own.cpus, &own.cpus) != 0) std::memset(&own.cpus, 0xff, sizeof own.cpus);
   return own;
@@ -111,6 +114,10 @@ std::vector<Introduction> introduce(const pmix::Job& job, int lanes) {
     neighbours.push_back({other.card, std::move(other.network_address)});
   }
   consensus.networks.require_one_setting();
+  if (consensus.enclosure == shm::handover::sealed) {
+    shm::handover::start();
+    if (job.size > 1) pmix::barrier(false);
+  }
   for (auto& [card, address] : neighbours) {
     card.lanes = consensus.lanes;
     card.network_lanes = consensus.network_lanes;

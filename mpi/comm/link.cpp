@@ -1,5 +1,6 @@
-// The groups first trade their members' identities. That is enough if all belong to one job, where the launcher
-// knows the rest. Otherwise they trade cards too, having opened a network if they turn out to need one.
+// The groups first trade their members' identities. That is enough if all belong to one job, where the
+// launcher knows the rest. Otherwise they trade cards too, having opened a network if they turn out to need
+// one.
 
 #include "mpi/comm/link.hpp"
 
@@ -11,6 +12,7 @@
 #include "mpi/comm/texts.hpp"
 #include "mpi/p2p/engine.hpp"
 #include "transport/network/choice.hpp"
+#include "transport/shm/handover.hpp"
 
 namespace skua::comm {
 namespace {
@@ -37,7 +39,8 @@ struct Roll {
 
 Roll call_roll(Communicator& local) {
   Roll roll{mix(local.plan_child(local.group()).seed, fingerprint(local.group()))};
-  for (const ProcessId member : local.group().members()) roll.members.push_back(transport::identity_of(member));
+  for (const ProcessId member : local.group().members())
+    roll.members.push_back(transport::identity_of(member));
   return roll;
 }
 
@@ -57,6 +60,8 @@ std::optional<Error> try_to_open_network() try {
 }
 
 Ref<Group> meet_guests(Communicator& local, const Trade& trade, bool needs_network) {
+  // The other job may be in another container.
+  transport::shm::handover::start();
   const std::optional<Error> failure = needs_network ? try_to_open_network() : std::nullopt;
   const std::vector<std::string> ours =
       gather_texts(bytes_of(transport::this_process().card()) + network::own_address(), local);

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "mpi/dynamic/socket.hpp"
+#include "mpi/base/socket.hpp"
 
 namespace skua::dynamic {
 

@@ -9,8 +9,8 @@
 #include "mpi/base/hash.hpp"
 #include "mpi/base/parameters.hpp"
 #include "mpi/base/process.hpp"
+#include "mpi/base/socket.hpp"
 #include "mpi/dynamic/dynamic.hpp"
-#include "mpi/dynamic/socket.hpp"
 #include "mpi/dynamic/waiting.hpp"
 #include "pmix/client/services.hpp"
 

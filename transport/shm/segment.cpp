@@ -13,6 +13,7 @@
 #include "mpi/base/error.hpp"
 #include "mpi/base/units.hpp"
 #include "transport/faults.hpp"
+#include "transport/shm/handover.hpp"
 
 namespace skua::transport::shm {
 namespace {
@@ -48,33 +49,43 @@ std::string path_of(const SegmentAddress& address) {
   return concat("/proc/", address.pid, "/fd/", address.descriptor);
 }
 
+// The path may name another file, if the owner has ended or is in another PID namespace.
+bool shows_in_proc(const SegmentAddress& address) {
+  struct stat status{};
+  if (stat(path_of(address).c_str(), &status) != 0) return false;
+  errno = ESRCH;
+  return status.st_ino == address.inode && S_ISREG(status.st_mode);
+}
+
+Descriptor open_file(const SegmentAddress& address) {
+  Descriptor file(shows_in_proc(address) ? open(path_of(address).c_str(), O_RDWR | O_CLOEXEC) : -1);
+  if (file.get() >= 0) return file;
+  const int cause = errno;
+  if (std::optional<Descriptor> handed = handover::fetch(address)) return std::move(*handed);
+  const std::string action = concat("cannot open the shared memory of process ", address.pid);
+  errno = cause;
+  if (cause != EACCES && cause != ENOENT && cause != ESRCH) fail_system(action);
+  fail(ErrorClass::other, action,
+       ": it has ended, belongs to another user, became non-dumpable after MPI_Init, ",
+       "or is in a container with a network of its own");
+}
+
 }  // namespace
 
 // The files of a zombie belong to root, and so do those of a process that has made itself undumpable.
 bool SegmentAddress::is_offered() const {
-  struct stat status{};
-  if (stat(path_of(*this).c_str(), &status) == 0) return status.st_ino == inode;
-  if (errno != EACCES) return errno != ENOENT && errno != ESRCH;
+  if (shows_in_proc(*this)) return true;
+  const int cause = errno;
+  if (handover::is_served(*this)) return true;
+  if (cause != EACCES) return cause != ENOENT && cause != ESRCH;
   long pages = 0;
   std::ifstream(concat("/proc/", pid, "/statm")) >> pages;
   return pages > 0;
 }
 
 Mapping::Mapping(const SegmentAddress& address) try : bytes_(address.bytes) {
-  const std::string path = path_of(address);
-  // The path is looked at before it is opened, because in another PID namespace it names something else.
-  struct stat status{};
-  const bool is_other_file = stat(path.c_str(), &status) == 0 && status.st_ino != address.inode;
-  if (is_other_file) {
-    fail(ErrorClass::other, "process ", address.pid,
-         " does not hold the shared memory it offered; the ranks of ", "a node must share a PID namespace");
-  }
-  const int descriptor = ::open(path.c_str(), O_RDWR | O_CLOEXEC);
-  if (descriptor < 0) fail_system(concat("cannot open the shared memory of process ", address.pid));
-  void* data = mmap(nullptr, bytes_, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, address.offset);
-  const int cause = errno;
-  close(descriptor);
-  errno = cause;
+  const Descriptor file = open_file(address);
+  void* data = mmap(nullptr, bytes_, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), address.offset);
   if (data == MAP_FAILED) fail_system(concat("cannot map the shared memory of process ", address.pid));
   data_ = static_cast<std::byte*>(data);
 } catch (const Error&) {
@@ -94,9 +105,18 @@ SharedFile::SharedFile() {
   const int descriptor = memfd_create("skua", MFD_CLOEXEC);
   if (descriptor < 0) fail_system("cannot create shared memory");
   whole_ = {getpid(), descriptor, inode_of(descriptor)};
+  try {
+    handover::add(whole_);
+  } catch (const Error&) {
+    close(descriptor);
+    throw;
+  }
 }
 
-SharedFile::~SharedFile() { close(whole_.descriptor); }
+SharedFile::~SharedFile() {
+  handover::remove(whole_);
+  close(whole_.descriptor);
+}
 
 Segment SharedFile::append(std::size_t bytes, Backing backing, std::size_t alignment) {
   const auto page = static_cast<std::size_t>(getpagesize());

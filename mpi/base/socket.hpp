@@ -8,7 +8,7 @@
 
 // Sockets between one user's processes on this node. Their names are abstract, so they leave no file, but
 // anybody can list them. Calls block.
-namespace skua::dynamic {
+namespace skua {
 
 using Clock = std::chrono::steady_clock;
 using Deadline = Clock::time_point;
@@ -17,6 +17,10 @@ inline constexpr Deadline never = Deadline::max();
 // Messages on any stream socket. These fail if the other end has gone or the deadline has passed.
 bool send_message(int socket, std::string_view message, Deadline deadline);
 std::optional<std::string> receive_message(int socket, Deadline deadline);
+
+// An open file, on a local socket. Receiving gives nothing if the other end has gone.
+void send_descriptor(const Descriptor& socket, int file);
+std::optional<Descriptor> receive_descriptor(const Descriptor& socket);
 
 // Nothing if no process of this user listens there.
 std::optional<Descriptor> dial(const std::string& name);
@@ -30,6 +34,7 @@ class Listener {
   std::optional<Descriptor> answer(Deadline deadline) const;
   // Any thread may call this.
   void shut() const;
+  int descriptor() const { return socket_.get(); }
 
  private:
   explicit Listener(Descriptor socket) : socket_(std::move(socket)) {}
@@ -37,4 +42,4 @@ class Listener {
   Descriptor socket_;
 };
 
-}  // namespace skua::dynamic
+}  // namespace skua

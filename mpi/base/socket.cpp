@@ -1,17 +1,19 @@
-#include "mpi/dynamic/socket.hpp"
+#include "mpi/base/socket.hpp"
 
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <climits>
+#include <cstring>
 
 #include "mpi/base/error.hpp"
 #include "mpi/base/units.hpp"
 
-namespace skua::dynamic {
+namespace skua {
 namespace {
 
 // Enough for the roll of any group.
@@ -57,7 +59,35 @@ bool leads_to_this_user(const Descriptor& socket) {
   return getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &other, &size) == 0 && other.uid == geteuid();
 }
 
+// A message of one byte, with room for a descriptor.
+struct Carrier {
+  char byte = 0;
+  iovec data{&byte, 1};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+  msghdr message{
+      .msg_iov = &data, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
+};
+
 }  // namespace
+
+void send_descriptor(const Descriptor& socket, int file) {
+  Carrier carrier;
+  cmsghdr* const header = CMSG_FIRSTHDR(&carrier.message);
+  *header = {.cmsg_len = CMSG_LEN(sizeof file), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+  std::memcpy(CMSG_DATA(header), &file, sizeof file);
+  sendmsg(socket.get(), &carrier.message, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+std::optional<Descriptor> receive_descriptor(const Descriptor& socket) {
+  Carrier carrier;
+  await(socket.get(), POLLIN, never);
+  if (recvmsg(socket.get(), &carrier.message, MSG_CMSG_CLOEXEC) != 1) return std::nullopt;
+  const cmsghdr* const header = CMSG_FIRSTHDR(&carrier.message);
+  if (header == nullptr) fail(ErrorClass::other, "cannot receive a descriptor: too many open files");
+  int file = -1;
+  std::memcpy(&file, CMSG_DATA(header), sizeof file);
+  return Descriptor(file);
+}
 
 bool send_message(int socket, std::string_view message, Deadline deadline) {
   auto size = static_cast<std::uint32_t>(message.size());
@@ -92,10 +122,11 @@ std::optional<Descriptor> Listener::answer(Deadline deadline) const {
     if (caller.get() < 0 && errno != EAGAIN && errno != ECONNABORTED)
       fail_system("cannot accept a connection");
     if (leads_to_this_user(caller)) return caller;
+    if (Clock::now() >= deadline) break;
   }
   return std::nullopt;
 }
 
 void Listener::shut() const { shutdown(socket_.get(), SHUT_RDWR); }
 
-}  // namespace skua::dynamic
+}  // namespace skua
