@@ -14,6 +14,7 @@ namespace skua {
 namespace {
 
 constexpr std::size_t largest_settings_file = 64 * MiB;
+constexpr std::size_t longest_line = MiB;
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
 // Not std::tolower, which follows the program's locale.
@@ -105,6 +106,7 @@ void read_settings_file(
     const std::string_view line = trim(whole_line.substr(0, whole_line.find('#')));
     if (line.empty()) continue;
     const std::string place = concat(path, ':', number);
+    if (line.size() > longest_line) fail(ErrorClass::arg, place, ": the line is longer than 1 MiB");
     try {
       read_line(line, place);
     } catch (const Error& error) {

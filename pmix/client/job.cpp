@@ -16,6 +16,7 @@
 #include "mpi/base/parsing.hpp"
 #include "mpi/base/process.hpp"
 #include "pmix/client/bulletin.hpp"
+#include "pmix/client/host_map.hpp"
 #include "pmix/client/library.hpp"
 #include "pmix/client/origin.hpp"
 #include "pmix/client/own_launcher.hpp"
@@ -31,6 +32,8 @@ struct Client {
   std::optional<Job> job;
   // Set while connected to a launcher.
   std::optional<pmix_proc_t> self;
+  // Only mpirun gives one.
+  std::optional<HostMap> hosts;
 };
 
 // Never destroyed, so exit handlers may still call MPI.
@@ -78,6 +81,8 @@ Job launched_job(const pmix_proc_t& self) {
     job.local_ranks.push_back(static_cast<int>(parse_integer("a local rank", peer, 0, job.size - 1)));
   }
   std::ranges::sort(job.local_ranks);
+  if (const Value hosts = find_value(PMIX_RANK_WILDCARD, host_map_key, PMIX_BYTE_OBJECT))
+    client().hosts.emplace(*bytes_in(*hosts));
   job.universe_size = number_or(job.size, PMIX_RANK_WILDCARD, PMIX_UNIV_SIZE);
   job.app_number = number_or(0, self.rank, PMIX_APPNUM);
   job.is_from_mpirun = job.name != job_namespace;
@@ -171,6 +176,7 @@ const Job& join() {
 }
 
 std::string host_of(int rank) {
+  if (client().hosts) return client().hosts->host_of(rank);
   const Value name = client().self ? find_value(rank, PMIX_HOSTNAME, PMIX_STRING) : nullptr;
   if (name) return name->data.string;
   if (!std::ranges::binary_search(client().job->local_ranks, rank))

@@ -19,6 +19,9 @@ inline constexpr std::string_view secret_mark = "#skua-secret-";
 // In a spawn, names the published entry that mpirun is to replace with the cause if the job fails to start.
 inline constexpr const char* spawn_report_key = "skua.spawn.report";
 
+// mpirun describes only a host's own ranks to PMIx. This key of the job holds a HostMap of them all.
+inline constexpr const char* host_map_key = "skua.hosts";
+
 // Has mpirun serve the process that has started it. It writes that process's PMIx variables to its own
 // standard input, one to a line, and then an empty line.
 inline constexpr std::string_view singleton_option = "--serve-singleton";

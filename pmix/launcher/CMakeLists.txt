@@ -4,7 +4,7 @@ skua_add_layer(launcher
           node.cpp options.cpp output.cpp placement.cpp plan.cpp processes.cpp redirect.cpp roster.cpp server.cpp
           share.cpp slurm.cpp supervisor.cpp topology.cpp tree.cpp
           foreign_options.cpp
-  USES skua_accelerator PkgConfig::hwloc PkgConfig::libevent PkgConfig::pmix)
+  USES skua_accelerator skua_pmix_client PkgConfig::hwloc PkgConfig::libevent PkgConfig::pmix)
 skua_add_command(mpirun SOURCES main.cpp USES skua_launcher)
 skua_ship_link(bin/mpiexec mpirun)
 skua_ship_link(bin/oshrun mpirun)

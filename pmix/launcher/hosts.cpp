@@ -150,7 +150,7 @@ std::vector<Host> read_hostfile(const std::string& path, BareHost bare) {
   std::vector<Host> hosts;
   std::map<std::string, int> mentions;
   read_settings_file(path, [&](std::string_view line, const std::string&) {
-    if (hosts.size() == most_ranks) fail(ErrorClass::arg, "a hostfile has at most ", most_ranks, " hosts");
+    if (hosts.size() == most_hosts) fail(ErrorClass::arg, "a hostfile has at most ", most_hosts, " hosts");
     ++mentions[host_identity(hosts.emplace_back(parse_hostfile_line(line)).name)];
   });
   if (hosts.empty()) fail(ErrorClass::arg, path, " names no host");

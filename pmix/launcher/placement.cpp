@@ -10,6 +10,8 @@
 namespace skua::launcher {
 namespace {
 
+constexpr int most_cpus = 1 << 16;
+
 struct LevelName {
   std::string_view name;
   Level level;
@@ -59,12 +61,18 @@ void read_modifiers(Placement& placement, std::span<const std::string> modifiers
   }
 }
 
+void check_cpu_count(std::size_t count) {
+  if (count > most_cpus) fail(ErrorClass::arg, "a list has more than ", most_cpus, " CPUs");
+}
+
 // Hydra's "0+1,2+3": commas part ranks, and plus signs join the CPUs of one.
 std::vector<CpuSet> parse_user_binding(std::string_view text) {
   std::vector<CpuSet> ranks;
+  std::size_t count = 0;
   for (std::string& cpus : split(text, ",")) {
     std::ranges::replace(cpus, '+', ',');
-    ranks.push_back(parse_number_list(cpus));
+    count += ranks.emplace_back(parse_number_list(cpus)).size();
+    check_cpu_count(count);
   }
   if (ranks.empty()) fail(ErrorClass::arg, "expected CPU numbers, as in user:0,1");
   return ranks;
@@ -86,12 +94,12 @@ std::vector<int> parse_number_list(std::string_view text) {
   std::vector<int> numbers;
   for (const std::string_view range : split(text, ",")) {
     const std::size_t dash = range.find('-');
-    const auto first = parse_integer("a CPU number", range.substr(0, dash), 0, most_ranks);
+    const auto first = parse_integer("a CPU number", range.substr(0, dash), 0, most_cpus);
     const auto last = dash == std::string_view::npos
                           ? first
-                          : parse_integer("the end of a range", range.substr(dash + 1), first, most_ranks);
+                          : parse_integer("the end of a range", range.substr(dash + 1), first, most_cpus);
     for (auto number = first; number <= last; ++number) numbers.push_back(static_cast<int>(number));
-    if (numbers.size() > most_ranks) fail(ErrorClass::arg, "a list has more than ", most_ranks, " CPUs");
+    check_cpu_count(numbers.size());
   }
   if (numbers.empty()) fail(ErrorClass::arg, "expected numbers such as 0-2,5, not '", text, "'");
   std::ranges::sort(numbers);

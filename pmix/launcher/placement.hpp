@@ -10,7 +10,8 @@
 
 namespace skua::launcher {
 
-inline constexpr int most_ranks = 1 << 16;
+inline constexpr int most_ranks = 1 << 20;
+inline constexpr int most_hosts = 1 << 16;
 
 // Where the user wants the ranks of one node. With nothing set, they share its CPUs evenly.
 struct Placement {

@@ -8,6 +8,7 @@
 #include <span>
 
 #include "mpi/base/process.hpp"
+#include "pmix/client/host_map.hpp"
 #include "pmix/client/library.hpp"
 
 namespace skua::launcher {
@@ -191,33 +192,34 @@ void describe_rank(InfoList& job, const Layout& layout, int rank, std::uint16_t 
   job.add(PMIX_PROC_DATA, facts);
 }
 
-void describe_job(InfoList& job, const Layout& layout) {
+// PMIx copies all of this into each rank, and takes 2 KiB for every rank that it is told of.
+void describe_job(InfoList& job, const Layout& layout, int host, const std::vector<int>& local_ranks) {
   job.add(PMIX_JOB_SIZE, layout.size());
   job.add(PMIX_UNIV_SIZE, layout.universe_size);
   job.add(PMIX_MAX_PROCS, layout.universe_size);
   job.add(PMIX_JOB_NUM_APPS, layout.app_ends.size());
+  job.add(PMIX_NUM_NODES, layout.host_names.size());
+  std::string hosts = pmix::HostMap::encode(layout.host_names, layout.host_of_rank);
+  const pmix_byte_object_t hosts_object{hosts.data(), hosts.size()};
+  job.add(pmix::host_map_key, &hosts_object, PMIX_BYTE_OBJECT);
 
-  // PMIx derives each node's ranks from these two.
-  const auto add_map = [&](const char* key, auto generate, const std::vector<std::string>& items,
-                           char separator) {
-    std::string list;
-    for (const std::string& item : items) list += item + separator;
-    list.pop_back();
+  // PMIx derives the node's ranks from these two.
+  const auto add_map = [&](const char* key, auto generate, const std::string& list) {
     char* map = nullptr;
     check(generate(list.c_str(), &map), key);
     job.add(key, map, PMIX_REGEX);
     std::free(map);
   };
-  std::vector<std::string> ranks(layout.host_names.size());
-  for (int rank = 0; const int host : layout.host_of_rank) {
-    std::string& list = ranks.at(host);
-    list += concat(list.empty() ? "" : ",", rank++);
-  }
-  add_map(PMIX_NODE_MAP, PMIx_generate_regex, layout.host_names, ',');
-  add_map(PMIX_PROC_MAP, PMIx_generate_ppn, ranks, ';');
-  std::vector<std::uint16_t> counted(ranks.size());
-  for (int rank = 0; const int host : layout.host_of_rank)
-    describe_rank(job, layout, rank++, counted[host]++);
+  std::string ranks;
+  for (const int rank : local_ranks) ranks += concat(ranks.empty() ? "" : ",", rank);
+  add_map(PMIX_NODE_MAP, PMIx_generate_regex, layout.host_names.at(host));
+  add_map(PMIX_PROC_MAP, PMIx_generate_ppn, ranks);
+  for (std::uint16_t local_rank = 0; const int rank : local_ranks)
+    describe_rank(job, layout, rank, local_rank++);
+  // PMIx 4.2.2 turns every client away if it knows nothing of the job's last rank.
+  const int last = layout.size() - 1;
+  if (local_ranks.back() == last) return;
+  describe_rank(job, layout, last, std::ranges::count(layout.host_of_rank, layout.host_of_rank[last]) - 1);
 }
 
 }  // namespace
@@ -252,14 +254,19 @@ std::string new_job_name() { return concat("skua-", random_token(), pmix::secret
 
 ServedJob::ServedJob(const PrepareJob& job, int host) : namespace_(job.name) {
   void* const tag = reinterpret_cast<void*>(static_cast<std::intptr_t>(job.job));
-  InfoList facts;
-  describe_job(facts, job.layout);
-  const auto local_size = static_cast<int>(std::ranges::count(job.layout.host_of_rank, host));
-  check(PMIx_server_register_nspace(pmix::process_name(namespace_, 0).nspace, local_size, facts.data(),
-                                    facts.size(), nullptr, nullptr),
-        "cannot register the job");
+  std::vector<int> local_ranks;
   for (int rank = 0; rank < job.layout.size(); ++rank) {
-    if (job.layout.host_of_rank[rank] != host) continue;
+    if (job.layout.host_of_rank[rank] == host) local_ranks.push_back(rank);
+  }
+  // PMIx numbers them in 16 bits.
+  if (local_ranks.size() > UINT16_MAX) fail(ErrorClass::arg, "a host runs at most ", UINT16_MAX, " ranks");
+  InfoList facts;
+  describe_job(facts, job.layout, host, local_ranks);
+  check(PMIx_server_register_nspace(pmix::process_name(namespace_, 0).nspace,
+                                    static_cast<int>(local_ranks.size()), facts.data(), facts.size(), nullptr,
+                                    nullptr),
+        "cannot register the job");
+  for (const int rank : local_ranks) {
     const pmix_proc_t client = pmix::process_name(namespace_, rank);
     check(PMIx_server_register_client(&client, geteuid(), getegid(), tag, nullptr, nullptr),
           "cannot register a rank");

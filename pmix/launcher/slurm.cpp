@@ -15,7 +15,7 @@ namespace {
 using Names = std::vector<std::string>;
 
 void check_count(std::size_t count) {
-  if (count > most_ranks) fail(ErrorClass::arg, "there are more than ", most_ranks, " nodes");
+  if (count > most_hosts) fail(ErrorClass::arg, "there are more than ", most_hosts, " nodes");
 }
 
 // Reads "01-03,7". The first number of a range sets its width.

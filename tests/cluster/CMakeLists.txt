@@ -1,5 +1,7 @@
 add_executable(pmix_probe pmix_probe.cpp)
 target_link_libraries(pmix_probe PRIVATE skua_pmix_client)
+add_executable(one_host_of one_host_of.cpp)
+target_link_libraries(one_host_of PRIVATE skua_launcher)
 add_executable(allreduce allreduce.c)
 target_link_libraries(allreduce PRIVATE mpi_abi)
 

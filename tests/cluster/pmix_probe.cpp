@@ -22,8 +22,6 @@ std::string get(pmix_rank_t rank, const char* key, const char* flag = nullptr) {
   const bool set = true;
   pmix::InfoList options;
   if (flag != nullptr) options.add(flag, &set, PMIX_BOOL);
-  // Without this, PMIx 4.2.2's client does not find the number of another host.
-  if (key == std::string_view(PMIX_NODEID)) options.add(PMIX_JOB_INFO, &set, PMIX_BOOL);
   pmix_value_t* value = nullptr;
   const pmix_status_t status = PMIx_Get(&owner, key, options.data(), options.size(), &value);
   if (status != PMIX_SUCCESS) return PMIx_Error_string(status);

@@ -12,6 +12,7 @@ from support import BUILD, MPIRUN, PATIENCE, RANK, Word, is_running, state_of
 from test_output import LONG_LINES
 
 LOCAL_SHELL = Path(__file__).resolve().with_name("local-shell")
+ONE_HOST_OF = BUILD / "tests/cluster/one_host_of"
 WHERE = ("sh", "-c", "echo $PMI_RANK $PMIX_HOSTNAME $MPI_LOCALRANKID/$MPI_LOCALNRANKS")
 
 
@@ -91,9 +92,16 @@ class Services(InAChain):
         self.assertEqual(self.job(*HOSTS, PROBE, *steps.split()), expected)
 
     def test_job_data_tells_where_every_rank_is(self) -> None:
-        steps = "known=pmix.hname known=pmix.nodeid known=pmix.lrank"
-        self.assert_all_print(steps, "h1 h1 h2 h3 h3", "0 0 1 2 2", "0 1 0 0 1")
+        self.assertEqual(self.job("-H", "h1:2,h2,h1,h3", RANK, "hosts", "leave"), ["h1 h1 h2 h1 h3"] * 5)
         self.assertEqual(self.job("-H", "h1,h2,h1", PROBE, "peers"), ["0: 0,2", "1: 1", "2: 0,2"])
+
+    def test_a_rank_of_a_huge_job_takes_little_more_memory(self) -> None:
+        def last_host_and_kibibytes(ranks: int) -> list[str]:
+            return self.output_of(ONE_HOST_OF, ranks, RANK, f"host={ranks - 1}", "memory", "leave").split()
+
+        small, huge = last_host_and_kibibytes(128), last_host_and_kibibytes(2**20)
+        self.assertEqual((small[0], huge[0]), ("node0", "node8191"))
+        self.assertLess(int(huge[1]) - int(small[1]), 8192)
 
     def test_a_fence_collects_data_only_if_asked(self) -> None:
         self.assert_all_print("put=a collect known=a", "a0 a1 a2 a3 a4")

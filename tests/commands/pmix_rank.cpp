@@ -6,6 +6,7 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
 #include <span>
 
 #include "mpi/base/error.hpp"
@@ -33,6 +34,25 @@ void describe() {
               job.app_number);
 }
 
+void print_hosts() {
+  std::string hosts;
+  for (int rank = 0; rank < pmix::join().size; ++rank) hosts += ' ' + pmix::host_of(rank);
+  std::puts(hosts.c_str() + 1);
+}
+
+void print_host(int rank) {
+  pmix::join();
+  std::puts(pmix::host_of(rank).c_str());
+}
+
+void print_peak_kibibytes() {
+  std::ifstream status("/proc/self/status");
+  std::string word;
+  while (status >> word && word != "VmHWM:") continue;
+  status >> word;
+  std::puts(word.c_str());
+}
+
 // The signal stays pending only if no other thread takes it.
 void wait_for_own_signal() {
   sigset_t wanted{};
@@ -46,6 +66,9 @@ void take_step(const std::string& step, const std::string& value) {
   const int number = static_cast<int>(parse_integer(value).value_or(0));
   if (step == "join") pmix::join();
   if (step == "describe") describe();
+  if (step == "hosts") print_hosts();
+  if (step == "host") print_host(number);
+  if (step == "memory") print_peak_kibibytes();
   if (step == "name") std::puts(pmix::join().name.c_str());
   if (step == "exchange") exchange_cards();
   if (step == "leave") pmix::leave();

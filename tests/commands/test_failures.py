@@ -63,6 +63,8 @@ class BadRequests(CommandTest):
         self.write("plain", "")
         self.write("orphan", "#!/no/such/shell\n").chmod(0o755)
         self.write("hosts", "localhost\nfar slots=two\n")
+        self.write("crowd", "localhost\n" * 65537)
+        self.write("endless", "a" * (2**20 + 1))
         cases: list[tuple[tuple[Word, ...], int, str]] = [
             (("--frob", "echo"), 1, "unknown option --frob"),
             (("-n", 2, "echo", ":", "./missing"), 127, "cannot find the program './missing'"),
@@ -71,7 +73,11 @@ class BadRequests(CommandTest):
             (("--wdir", "nowhere", "echo"), 1, "cannot start in nowhere"),
             (("--hostfile", "hosts", "echo"), 1, "hosts:2: slots is 'two'"),
             (("--hostfile", "absent", "echo"), 1, "cannot read absent"),
-            (("-n", 10**12, "echo"), 1, "from 1 to 65536"),
+            (("-n", 10**12, "echo"), 1, "from 1 to 1048576"),
+            (("-n", 65536, "echo"), 1, "a host runs at most 65535 ranks"),
+            (("--hostfile", "crowd", "echo"), 1, "crowd:65537: a hostfile has at most 65536 hosts"),
+            (("--hostfile", "endless", "echo"), 1, "endless:1: the line is longer than 1 MiB"),
+            (("--bind-to", "user:" + "0-65535," * 10000, "echo"), 1, "a list has more than 65536 CPUs"),
         ]
         for words, status, message in cases:
             with self.subTest(words=words):

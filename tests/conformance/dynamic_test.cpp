@@ -170,7 +170,7 @@ TEST(Spawn, ABadArgumentAtTheRootFailsOnAllRanks) {
                           MPI_ERRCODES_IGNORE);
   };
   expect_error(attempt(-1, MPI_INFO_NULL), MPI_ERR_ARG, "maxprocs is -1");
-  expect_error(attempt(2'000'000'000, MPI_INFO_NULL), MPI_ERR_SPAWN, "at most 65536");
+  expect_error(attempt(2'000'000'000, MPI_INFO_NULL), MPI_ERR_SPAWN, "at most 1048576");
   expect_error(attempt(1, make_info("soft", "2:4")), MPI_ERR_SPAWN, "2:4");
   expect_error(attempt(1, make_info("soft", "1:2:0")), MPI_ERR_INFO_VALUE, "1:2:0");
   expect_error(attempt(1, make_info("env", "COLOUR")), MPI_ERR_INFO_VALUE, "NAME=value");

@@ -64,7 +64,8 @@ TEST(CommandLine, NamesWhatIsWrong) {
   EXPECT_EQ(fault("-n"), "-n needs a value");
   EXPECT_EQ(fault("--tag-output=1 app"), "--tag-output=1 takes no value");
   EXPECT_EQ(fault("-l -genv A"), "-genv: expected NAME VALUE");
-  EXPECT_EQ(fault("-n 0 app"), "-n: the number of ranks is '0', but must be a whole number from 1 to 65536");
+  EXPECT_EQ(fault("-n 0 app"),
+            "-n: the number of ranks is '0', but must be a whole number from 1 to 1048576");
   EXPECT_EQ(fault("--mca lanes 99 app"), "--mca: lanes is '99', but must be a whole number from 1 to 16");
   EXPECT_TRUE(fault("--bind-to cor app").starts_with("--bind-to: 'cor' is not one of hwthread, core"));
   EXPECT_EQ(fault("-H a,-oProxyCommand app"), "-H: '-oProxyCommand' is not the name of a host");
