@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <fstream>
 
+#include "accelerator/device.hpp"
 #include "mpi/base/component.hpp"
 #include "mpi/base/error.hpp"
 #include "mpi/base/install.hpp"
@@ -147,6 +148,15 @@ TEST(Locate, TellsDevicesApartAndFromTheHost) {
     EXPECT_NE(locate(first), nullptr);
     EXPECT_EQ(locate(first + 99), locate(first));
     EXPECT_NE(locate(second), locate(first));
+  });
+}
+
+TEST(Locate, TheGpuMayBeChosenAfterHostBuffersWereUsed) {
+  run_alone("test", [] {
+    EXPECT_EQ(locate(&host_variable), nullptr);
+    Device* const device = locate(test_device::controls().allocate(100, {.device = 1}));
+    ASSERT_NE(device, nullptr);
+    EXPECT_EQ(device->gpu(), GpuId{std::byte{1}});
   });
 }
 
