@@ -19,7 +19,7 @@ namespace {
 
 bool is_address(int family, const std::string& name) {
   in6_addr address{};
-  return inet_pton(family, name.c_str(), &address) == 1;
+  return name.find('\0') == std::string::npos && inet_pton(family, name.c_str(), &address) == 1;
 }
 
 bool is_own_address(const std::string& address) {

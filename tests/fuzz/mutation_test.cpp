@@ -2,6 +2,8 @@
 
 #include <random>
 
+#include "mpi/base/error.hpp"
+#include "pmix/launcher/hosts.hpp"
 #include "tests/fuzz/targets.hpp"
 #include "tests/unit/scratch_folder.hpp"
 
@@ -41,6 +43,10 @@ TEST(Parsers, ReadOrRefuseMutatedInput) {
     EXPECT_GT(accepted, 0);
     EXPECT_LT(accepted, trials);
   }
+}
+
+TEST(Parsers, NothingHidesBehindANullInAnAddress) {
+  EXPECT_THROW(launcher::check_host_name(std::string("::1") + '\0' + ";x"), Error);
 }
 
 }  // namespace
