@@ -91,6 +91,11 @@ int skua_fortran_refuse_section(const Call* call) {
   return attempt(*call, [] { fail(ErrorClass::buffer, "the array section must be contiguous"); });
 }
 
+void skua_fortran_end_view(int datatype) {
+  MPI_Datatype handle = Handles<Datatype>::from_int(datatype);
+  free_handle(inout_value<kind::Type>(Argument{&handle, "datatype"}));
+}
+
 void skua_fortran_end_copy(SectionCopy* copy, const int* request) {
   std::unique_ptr<SectionCopy> owned(copy);
   if (request == nullptr) return owned->copy_out();

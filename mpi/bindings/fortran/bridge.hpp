@@ -57,6 +57,8 @@ int skua_fortran_view(const Call* call, const Descriptor* section, int partition
 int skua_fortran_copy(const Call* call, const Descriptor* section, SectionUse use, SectionCopy** copy,
                       void** address);
 int skua_fortran_refuse_section(const Call* call);
+// As MPI_Type_free, which a profile would count as a call of the program's.
+void skua_fortran_end_view(int datatype);
 // Ends the copy, or leaves it to a collective's request if there is one.
 void skua_fortran_end_copy(SectionCopy* copy, const int* request);
 

@@ -39,7 +39,7 @@ void* Sections::copy(const Descriptor* section, SectionUse use) {
 
 void Sections::release(const int* request) {
   // An operation in flight keeps its datatype alive.
-  while (view_count_ > 0) PMPI_Type_free(c_changed_handle<MPI_Datatype>(&views_[--view_count_]));
+  while (view_count_ > 0) skua_fortran_end_view(views_[--view_count_]);
   while (copy_count_ > 0)
     skua_fortran_end_copy(copies_[--copy_count_], code == MPI_SUCCESS ? request : nullptr);
 }
