@@ -65,7 +65,7 @@ void Node::prepare(const PrepareJob& order) {
     allow_files_for(rank_count, ground_.inheritance.open_files);
   });
   if (order.request.report_bindings) {
-    for (const RankPlan& rank : share.plan.ranks) done.bindings[rank.rank] = binding_text(rank);
+    for (const RankPlan& rank : share.plan.ranks) done.bindings[rank.rank] = binding_text(rank, topology_);
   }
   tell_head(done);
 }

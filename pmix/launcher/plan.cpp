@@ -51,6 +51,21 @@ void excuse_pmix_leaks(Environment& environment) {
   environment["VALGRIND_OPTS"].insert(0, concat("--suppressions=", suppressions, ' '));
 }
 
+std::string draw(const CpuSet& cpus, const Topology& topology) {
+  const std::vector<CpuSet> cores = topology.parts(Level::core);
+  std::string picture;
+  for (const CpuSet& socket : topology.parts(Level::package)) {
+    picture += '[';
+    for (const CpuSet& core : cores) {
+      if (!std::ranges::includes(socket, core)) continue;
+      if (picture.back() != '[') picture += '/';
+      for (const int cpu : core) picture += std::ranges::count(cpus, cpu) != 0 ? 'B' : '.';
+    }
+    picture += ']';
+  }
+  return picture;
+}
+
 }  // namespace
 
 void keep_to_allowed_cpus(Topology& topology, const Placement& placement) {
@@ -135,8 +150,10 @@ JobPlan plan_share(const JobRequest& request, const Layout& layout, int host, co
   return plan;
 }
 
-std::string binding_text(const RankPlan& rank) {
-  std::string text = rank.cpus.empty() ? "is not bound" : "is bound to CPUs " + cpu_list_text(rank.cpus);
+std::string binding_text(const RankPlan& rank, const Topology& topology) {
+  std::string text = rank.cpus.empty() ? "is not bound"
+                                       : concat("is bound to CPUs ", cpu_list_text(rank.cpus), ' ',
+                                                draw(rank.cpus, topology));
   for (const std::string& entry : environment_entries(rank.environment)) text += ", with " + entry;
   return text;
 }

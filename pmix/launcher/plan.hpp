@@ -50,7 +50,7 @@ App prepare_app(const JobRequest& request, const AppRequest& app, const Environm
 JobPlan plan_share(const JobRequest& request, const Layout& layout, int host, const Topology& topology,
                    const Environment& inherited);
 
-// Such as "is bound to CPUs 0-3".
-std::string binding_text(const RankPlan& rank);
+// Such as "is bound to CPUs 0-1 [BB/..][../..]", with sockets in brackets and a slash between cores.
+std::string binding_text(const RankPlan& rank, const Topology& topology);
 
 }  // namespace skua::launcher

@@ -67,8 +67,9 @@ class Start(InAChain):
         pin = "taskset -pc {} $$ >/dev/null".format
         self.use_agent(f"h1) {pin(cpus[1])};; h2) {pin(f'{cpus[0]},{cpus[1]}')};;")
         options = ("--hostfile", self.write("hosts", "h1\nh2\n"), "--use-hwthread-cpus", "--report-bindings")
+        report = self.run_command(*self.mpirun, *options, "true").stderr
         self.assertEqual(
-            self.run_command(*self.mpirun, *options, "true").stderr.splitlines(),
+            [line.partition(" [")[0] for line in report.splitlines()],
             [
                 f"mpirun: rank {rank} on {host} is bound to CPUs {cpu}"
                 for rank, (host, cpu) in enumerate([("h1", cpus[1]), ("h2", cpus[0]), ("h2", cpus[1])])

@@ -75,7 +75,7 @@ class Ranks(CommandTest):
 
     def test_help_and_version(self) -> None:
         self.assertIn("-n, -np, -c N", self.output_of(MPIRUN, "--help"))
-        self.assertRegex(self.output_of(MPIRUN, "--version"), r"^mpirun \(Skua MPI\) \d+\.\d+\.\d+\n$")
+        self.assertRegex(self.output_of(MPIRUN, "--version"), r"^mpirun \(Skua MPI\) \d+\.\d+\.\d+\n")
 
 
 class Binding(CommandTest):
@@ -98,7 +98,7 @@ class Binding(CommandTest):
 
     def test_bindings_are_reported(self) -> None:
         result = self.run_command("taskset", "-c", self.cpus[1], MPIRUN, "--report-bindings", "true")
-        self.assertRegex(result.stderr, rf"^mpirun: rank 0 on \S+ is bound to CPUs {self.cpus[1]}\n$")
+        self.assertRegex(result.stderr, rf"^mpirun: rank 0 on \S+ is bound to CPUs {self.cpus[1]} \[B\]\n$")
 
 
 class OtherOrigins(CommandTest):

@@ -34,6 +34,12 @@ TEST(Placement, SharesTheMachineEvenlyByDefault) {
   EXPECT_EQ(placed("--map-by ppr:2:node"), "0-7 8-15");
 }
 
+TEST(Placement, BindingsAreDrawnBySocketCoreAndThread) {
+  const Topology topology = Topology::synthetic("package:2 core:2 pu:2");
+  EXPECT_EQ(binding_text({.cpus = {2, 3, 4}}, topology), "is bound to CPUs 2-4 [../BB][B./..]");
+  EXPECT_EQ(binding_text({}, topology), "is not bound");
+}
+
 TEST(Placement, DefaultSharesCoverEveryCpuOnceOrBindNobody) {
   for (const char* machine : {"package:3 core:5 pu:2", "core:7 pu:1", "pu:3", "package:2 core:2 pu:4"}) {
     const Topology topology = Topology::synthetic(machine);
