@@ -143,6 +143,15 @@ struct Parameters {
   Parameter<std::size_t> launcher_static_tls{registry, "launcher_static_tls", 4 * KiB,
                                              "Room in each thread for libraries' static thread-local data, "
                                              "which redirecting makes the loader guess."};
+
+  // Profiling
+  Parameter<std::string> profile{
+      registry, "profile", "",
+      "Profile the job, and write the report in this folder. It must be set on all ranks or on none."};
+  Parameter<int> profile_timeline{
+      registry, "profile_timeline", 0,
+      "Calls of each rank that `profile` also writes to a timeline. It must be equal on all ranks.",
+      ValidRange{0, 10'000'000}};
 };
 
 // The settings of this process, read on first use. Each source overrides those before it: the default,

@@ -12,6 +12,7 @@
 #include "mpi/ft/recovery.hpp"
 #include "mpi/p2p/engine.hpp"
 #include "mpi/p2p/send_buffer.hpp"
+#include "mpi/profile/profile.hpp"
 #include "mpi/stream/progress.hpp"
 #include "transport/processes.hpp"
 
@@ -32,10 +33,12 @@ void join_runtime(bool multithreaded) {
   threads_enabled |= multithreaded;
   pmix::join();
   if (!runtime::has_started()) {
+    profile::check_folder();
     coll::offload::load();
     runtime::start();
     p2p::Engine::create_all();
     check::start();
+    profile::start();
     main_thread = std::this_thread::get_id();
   }
   transport::this_process().neighbour().mailbox().has_finalized = false;
@@ -49,6 +52,7 @@ void leave_runtime(bool is_job_over) {
   if (check::is_on) check::leave();
   const bool is_last = runtime::users == 1;
   if (is_last) {
+    if (profile::is_on && phase == Phase::before) profile::leave_without_world();
     stream::end_progress();
     coll::offload::set_attended(false);
     p2p::detach_buffer(p2p::process_send_buffer());
@@ -104,6 +108,7 @@ void finalize() {
   self.attributes.clear(self.index());
   world.attributes.clear(world.index());
   if (check::is_on) check::finalize(world);
+  if (profile::is_on) profile::finalize(world);
   await_others(world);
   p2p::detach_buffer(self.send_buffer);
   p2p::detach_buffer(world.send_buffer);

@@ -4,17 +4,22 @@
 
 #include <algorithm>
 #include <climits>
+#include <filesystem>
 
 #include "mpi/base/error.hpp"
 #include "mpi/base/parsing.hpp"
 #include "mpi/base/process.hpp"
+#include "pmix/launcher/failure.hpp"
 #include "pmix/launcher/foreign_options.hpp"
 #include "pmix/launcher/options.hpp"
+#include "pmix/launcher/plan.hpp"
 
 namespace skua::launcher {
 namespace {
 
 using Words = std::vector<std::string>;
+
+bool is_optional(const Option& option) { return option.values.starts_with('['); }
 
 // The option table as getopt wants it: a row for each spelling.
 class Spellings {
@@ -27,7 +32,8 @@ class Spellings {
       }
     }
     for (std::size_t row = 0; row < names_.size(); ++row) {
-      rows_.push_back({names_[row].c_str(), options_[row]->values.empty() ? no_argument : required_argument});
+      const int needs = is_optional(*options_[row]) ? optional_argument : required_argument;
+      rows_.push_back({names_[row].c_str(), options_[row]->values.empty() ? no_argument : needs});
     }
     rows_.push_back({});
   }
@@ -56,8 +62,30 @@ class Spellings {
   std::vector<::option> rows_;
 };
 
-Words take_values(const Option& option, const Words& words) {
+bool is_program(const std::string& word, const OptionUse& use) try {
+  const AppRequest& given = use.job.apps.empty() ? use.job.defaults : use.app;
+  find_program(word, concat(given.search_path, ':', environment_value("PATH").value_or("")), given.folder);
+  return true;
+} catch (const ProgramError&) {
+  return false;
+}
+
+// The next word is the folder, unless it is an option, a program or the last.
+Words take_optional_folder(const Words& words, const OptionUse& use) {
+  if (optarg != nullptr) return {optarg};
+  if (optind + 1 >= std::ssize(words) || words[optind].starts_with('-')) return {};
+  const std::string& word = words[optind];
+  if (!is_program(word, use)) return {words[optind++]};
+  if (std::error_code ignored; std::filesystem::is_directory(word, ignored)) {
+    fail(ErrorClass::arg, "'", word, "' is both a folder and a program; write ./", word,
+         " for the folder, or -- before the program");
+  }
+  return {};
+}
+
+Words take_values(const Option& option, const Words& words, const OptionUse& use) {
   if (option.values.empty()) return {};
+  if (is_optional(option)) return take_optional_folder(words, use);
   Words values = {optarg};
   // "NAME=VALUE" may stand for both words.
   const bool joined = values[0].find('=') != std::string::npos && option.names.ends_with("env");
@@ -78,7 +106,8 @@ std::string read_app(JobRequest& job, Words words) {
   optind = 0;
   for (int position = 1; const Option* option = spellings.next(arguments); position = optind) {
     try {
-      OptionUse use{job, app, take_values(*option, words), app_file};
+      OptionUse use{job, app, {}, app_file};
+      use.values = take_values(*option, words, use);
       option->apply(use);
     } catch (const Error& error) {
       fail(error.error_class(), words[position], ": ", error.what());

@@ -33,6 +33,12 @@ void open_standard_files() {
   supervise_job(request, {setup, inherited, inherited, inheritance});
 }
 
+// likwid-mpirun passes --bind-to none, which its pinning needs, only if the last version here is 2 or more.
+std::string version_text() {
+  return concat(program_invocation_short_name, " (Skua MPI) ", skua_version(),
+                "\nTakes the options of Open MPI 5.0.0.\n");
+}
+
 int run(const std::vector<std::string>& words) {
   if (words.size() == 1 && words[0] == pmix::singleton_option) {
     launch({.action = JobRequest::Action::serve_singleton,
@@ -42,9 +48,8 @@ int run(const std::vector<std::string>& words) {
   if (words.size() == 1 && words[0] == slurm_daemon_option) serve_in_slurm_step();
   const JobRequest request = parse_command_line(words);
   if (request.action == JobRequest::Action::run) launch(request);
-  const std::string text = request.action == JobRequest::Action::help
-                               ? help_text(program_invocation_short_name)
-                               : concat(program_invocation_short_name, " (Skua MPI) ", skua_version(), '\n');
+  const std::string text =
+      request.action == JobRequest::Action::help ? help_text(program_invocation_short_name) : version_text();
   return write_all(STDOUT_FILENO, text) ? 0 : 1;
 }
 

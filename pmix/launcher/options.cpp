@@ -2,6 +2,7 @@
 
 #include <array>
 #include <climits>
+#include <filesystem>
 #include <utility>
 
 #include "mpi/base/error.hpp"
@@ -78,6 +79,18 @@ void set_fault_tolerance(Use& use) {
   if (!is_on && value != "no")
     fail(ErrorClass::arg, "'", use.values[0], "' is not one of ulfm, mpi, yes, no");
   use.job.parameters["SKUA_FAULT_TOLERANCE"] = is_on ? "1" : "0";
+}
+
+// The folder is relative to mpirun's own, whatever --wdir says.
+void set_profile(Use& use) {
+  const bool is_named = !use.values.empty() && !use.values[0].empty();
+  use.job.parameters["SKUA_PROFILE"] = std::filesystem::absolute(is_named ? use.values[0] : "skua-profile");
+}
+
+void set_timeline(Use& use) {
+  use.job.parameters.emplace("SKUA_PROFILE_TIMELINE", "100000");
+  if (!use.job.parameters.contains("SKUA_PROFILE") && environment_value("SKUA_PROFILE").value_or("").empty())
+    set_profile(use);
 }
 
 void report_bindings(Use& use) { use.job.report_bindings = true; }
@@ -158,6 +171,10 @@ constexpr auto table = std::to_array<Option>({
     {"stdin", "RANK", "Give standard input to this rank, or to none. The default is 0.", set_input_rank},
     {"check", "", "Look for errors in the program's use of MPI, and end the job at the first.",
      [](Use& use) { use.job.parameters["SKUA_CHECK"] = "true"; }},
+    {"profile", "[DIR]", "Sum up the time in MPI at the end, and write a report in DIR or in skua-profile.",
+     set_profile},
+    {"timeline", "", "Profile, and also write each rank's first 100000 calls as a timeline for Perfetto.",
+     set_timeline},
     {"timeout", "SECONDS", "End the job after this time, with status 110.",
      [](Use& use) {
        use.job.timeout_seconds = static_cast<int>(parse_integer("the time", use.values[0], 0, INT_MAX));
@@ -201,7 +218,9 @@ std::string help_text(std::string_view command_name) {
                             " [OPTION]... PROGRAM [ARGUMENT]... [: [OPTION]... PROGRAM [ARGUMENT]...]...\n",
                             "Runs an MPI job, as in `", command_name,
                             " -n 4 ./solver input.dat`. Programs parted by ':' share one\n",
-                            "MPI_COMM_WORLD. Every option works with one dash or two.\n");
+                            "MPI_COMM_WORLD. Every option works with one dash or two.\n",
+                            // likwid-mpirun looks for this name to choose its options.
+                            "The options are those of Open MPI (OpenRTE) and of Hydra.\n");
   for (const Option& option : options()) {
     if (option.apply == nullptr) {
       text += concat('\n', option.help, ":\n");

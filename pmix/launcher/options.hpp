@@ -23,7 +23,7 @@ struct OptionUse {
 struct Option {
   // Spellings, parted by blanks. Each works with one dash or two.
   std::string_view names;
-  // A word for each value that follows.
+  // A word for each value that follows. One in brackets is a folder that may be left out.
   std::string_view values;
   std::string_view help;
   void (*apply)(OptionUse& use) = nullptr;

@@ -50,6 +50,7 @@ Request* gather(coll::Form form, const Operand& send, const BlocksOperand& recei
                 Communicator& comm) {
   const Rooted buffers(send, receive, root, comm);
   if (check::is_on) check::gather(buffers.own, buffers.all, root, comm);
+  if (profile::is_on) profile::contribute(buffers.own ? *buffers.own : buffers.all[root]);
   return coll::gather(form, buffers.own, buffers.all, root, comm);
 }
 
@@ -57,6 +58,7 @@ Request* scatter(coll::Form form, const BlocksOperand& send, const Operand& rece
                  Communicator& comm) {
   const Rooted buffers(receive, send, root, comm);
   if (check::is_on) check::scatter(buffers.all, buffers.own, root, comm);
+  if (profile::is_on) profile::contribute(buffers.own ? *buffers.own : buffers.all[root]);
   return coll::scatter(form, buffers.all, buffers.own, root, comm);
 }
 
@@ -64,6 +66,7 @@ Request* allgather(coll::Form form, const Operand& send, const BlocksOperand& re
   const coll::Blocks blocks = receive.blocks(comm.remote_size());
   const coll::OptionalBuffer own = own_buffer(send, blocks, comm);
   if (check::is_on) check::allgather(own, blocks, comm);
+  if (profile::is_on) profile::contribute(own ? *own : blocks[comm.rank()]);
   return coll::allgather(form, own, blocks, comm);
 }
 
@@ -74,6 +77,7 @@ Request* alltoall(coll::Form form, const BlocksOperand& send, const BlocksOperan
   if (!send.is_in_place() || comm.is_inter()) outgoing = send.blocks(comm.remote_size());
   if (outgoing && are_same_blocks(*outgoing, incoming, comm)) outgoing.reset();
   if (check::is_on) check::alltoall(outgoing, incoming, comm);
+  if (profile::is_on) profile::distribute(outgoing ? *outgoing : incoming, comm);
   return coll::alltoall(form, outgoing, incoming, comm);
 }
 
@@ -85,6 +89,7 @@ Request* reduce(coll::Form form, const Operand& send, const Operand& receive, Ar
   coll::OptionalBuffer input = Buffer{};
   if (root >= 0) input = is_root(root, comm) ? input_for(send, output, comm) : send.buffer();
   if (check::is_on) check::reduce(input, output, root == proc_null ? nullptr : &operation, root, comm);
+  if (profile::is_on) profile::contribute(input.value_or(output));
   return coll::reduce(form, input, output, operation, root, comm);
 }
 
@@ -96,6 +101,7 @@ Request* exscan(coll::Form form, const Operand& send, const Operand& receive, co
   // The other ranks refuse this, and rank 0 must not wait for them.
   if (receive.address.value == send.address.value) check_aliasing(input, input);
   if (check::is_on) check::reduce(input, {}, &op, undefined, comm);
+  if (profile::is_on) profile::contribute(input);
   return coll::exscan(form, input, Buffer{nullptr, input.count, input.type}, op, comm);
 }
 
@@ -117,6 +123,7 @@ Request* reduce_scatter(coll::Form form, const void* send, const BlocksOperand& 
   const Buffer output = buffer_of(receive.common.address, input ? own : total).slice(0, own);
   if (input && check_aliasing(*input, output) && !comm.is_inter()) input.reset();
   if (check::is_on) check::reduce_scatter(input, output, counts, op, comm);
+  if (profile::is_on) profile::contribute(output.slice(0, total));
   return coll::reduce_scatter(form, input, output, counts, op, comm);
 }
 

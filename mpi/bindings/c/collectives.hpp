@@ -5,6 +5,7 @@
 #include "mpi/bindings/kinds/requests.hpp"
 #include "mpi/check/collectives.hpp"
 #include "mpi/coll/collectives.hpp"
+#include "mpi/profile/profile.hpp"
 
 // Each of these checks the arguments that have meaning on this rank, and starts the collective.
 namespace skua::bindings {
@@ -38,6 +39,7 @@ inline Request* reduce_everywhere(decltype(coll::allreduce) run, coll::Form form
   const Buffer output = receive.buffer();
   const coll::OptionalBuffer input = input_for(send, output, comm);
   if (check::is_on) check::reduce(input, output, &op, undefined, comm);
+  if (profile::is_on) profile::contribute(output);
   return run(form, input, output, op, comm);
 }
 

@@ -139,7 +139,7 @@ void start_all(std::span<MPI_Request> handles) {
   for (MPI_Request handle : handles) {
     Request& request = kind::RequestHandle::read({handle, "an element of array_of_requests"});
     try {
-      check::start_request(request);
+      start_one(request);
     } catch (const Error& error) {
       throw_failure({error, request.communicator()});
     }

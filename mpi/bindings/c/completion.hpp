@@ -5,6 +5,7 @@
 #include "mpi/check/check.hpp"
 #include "mpi/core/completion.hpp"
 #include "mpi/core/generalized_request.hpp"
+#include "mpi/profile/profile.hpp"
 
 // The wait and test families. Outputs are references, because they are set even if a request has failed.
 namespace skua::bindings {
@@ -65,6 +66,11 @@ void end_any(FindComplete find, std::span<MPI_Request> handles, int& index, int*
              Ending ending);
 void end_some(FindComplete find, std::span<MPI_Request> handles, int& count, std::span<int> indices,
               StatusesOut statuses, Ending ending);
+
+inline void start_one(Request& request) {
+  check::start_request(request);
+  if (profile::is_on) profile::restart(request);
+}
 
 void start_all(std::span<MPI_Request> handles);
 
