@@ -9,7 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-CLANG_TIDY = "clang-tidy-19"
+CLANG_TIDY = Path(__file__).resolve().parents[2] / ".tools/lint/bin/clang-tidy"
+# Without these it looks for the standard library in its own folder.
+SYSTEM_FLAGS = ["--gcc-toolchain=/usr", "--sysroot=/"]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "skua" / "clang-tidy"
 # Optimisation and warning flags are the compiler's business, and clang does not know all of GCC's.
 MEANINGFUL_FLAGS = ("-D", "-U", "-I", "-std=", "-pthread", "-mavx", "-march=", "-mfma", "-mf16c", "-msse")
@@ -64,7 +66,7 @@ def check_unit(unit: Unit, root: Path, version: str) -> bool:
     known_clean = CACHE / fingerprint(unit, root, version)
     if known_clean.exists():
         return True
-    result = capture([CLANG_TIDY, "--quiet", unit.source, "--", *unit.flags])
+    result = capture([CLANG_TIDY, "--quiet", unit.source, "--", *SYSTEM_FLAGS, *unit.flags])
     if result.returncode == 0:
         known_clean.touch()
     else:
