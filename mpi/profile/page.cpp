@@ -36,7 +36,7 @@ std::string row(std::initializer_list<TextPiece> cells) {
   return list(cells, [](const TextPiece& cell) { return cell.text(); });
 }
 
-std::string number(TextPiece value) { return value.text(); }
+std::string number(const TextPiece& value) { return value.text(); }
 
 template <class Name>
 std::string cost_rows(const Costs& costs, Name name_of) {

@@ -61,13 +61,20 @@ class ElfFile {
 
   // Gives each offset the name of the function that holds it.
   void name_functions(std::map<std::uint64_t, std::string>& names) const {
-    for (const Elf64_Shdr& table : sections_) {
-      if (table.sh_type != SHT_SYMTAB && table.sh_type != SHT_DYNSYM) continue;
-      for (const Elf64_Sym& symbol : read<Elf64_Sym>(table.sh_offset, table.sh_size)) {
+    const Elf64_Shdr* table = nullptr;
+    for (const Elf64_Shdr& section : sections_) {
+      if (section.sh_type == SHT_SYMTAB || (section.sh_type == SHT_DYNSYM && table == nullptr))
+        table = &section;
+    }
+    // In pieces, since fresh memory for a whole table costs more than searching it.
+    constexpr std::uint64_t piece = 1024 * sizeof(Elf64_Sym);
+    for (std::uint64_t done = 0; table != nullptr && done < std::min(table->sh_size, size_); done += piece) {
+      const auto symbols = read<Elf64_Sym>(table->sh_offset + done, std::min(piece, table->sh_size - done));
+      for (const Elf64_Sym& symbol : symbols) {
+        if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC) continue;
         for (auto held = names.lower_bound(symbol.st_value);
-             held != names.end() && held->first < symbol.st_value + symbol.st_size; ++held) {
-          if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC) held->second = text(table.sh_link, symbol.st_name);
-        }
+             held != names.end() && held->first < symbol.st_value + symbol.st_size; ++held)
+          held->second = text(table->sh_link, symbol.st_name);
       }
     }
   }

@@ -10,6 +10,7 @@
 
 #include "mpi/base/hash.hpp"
 #include "mpi/base/parameters.hpp"
+#include "mpi/base/parsing.hpp"
 #include "mpi/coll/blocks.hpp"
 #include "mpi/core/runtime.hpp"
 #include "mpi/p2p/p2p.hpp"
@@ -22,6 +23,13 @@ namespace {
 Recorder* recorder = nullptr;
 // Absolute, since the program may change its own.
 std::string& folder = *new std::string;
+
+// Empty for no profile. Somebody who sets the parameter to 0 or 1 does not mean a folder of that name.
+std::string wanted_folder() {
+  const std::optional<bool> is_wanted = parse_boolean(*parameters().profile);
+  if (!is_wanted) return *parameters().profile;
+  return *is_wanted ? "skua-profile" : "";
+}
 
 // A file that did not exist before.
 class NewFile {
@@ -113,9 +121,9 @@ void write_timeline(const Report& report, const std::string& path, Communicator&
 }  // namespace
 
 void check_folder() {
-  if (parameters().profile->empty() || pmix::join().rank != 0) return;
+  if (wanted_folder().empty() || pmix::join().rank != 0) return;
   std::error_code error;
-  folder = std::filesystem::absolute(*parameters().profile, error);
+  folder = std::filesystem::absolute(wanted_folder(), error);
   if (!error) std::filesystem::create_directories(folder, error);
   if (!error) {
     std::string trial = folder + "/.trial-XXXXXX";
@@ -123,11 +131,11 @@ void check_folder() {
     if (file.get() >= 0) return static_cast<void>(unlink(trial.c_str()));
     error.assign(errno, std::generic_category());
   }
-  pmix::abort_job(1, concat("cannot write a profile in ", *parameters().profile, ": ", error.message()));
+  pmix::abort_job(1, concat("cannot write a profile in ", wanted_folder(), ": ", error.message()));
 }
 
 void start() {
-  if (parameters().profile->empty()) return;
+  if (wanted_folder().empty()) return;
   recorder = new Recorder(*parameters().profile_timeline);
   add_observer(*recorder);
   is_on = true;

@@ -127,7 +127,9 @@ class Folders(ProfileTest):
         self.assert_fails(self.run_command(MPIRUN, "--profile", "true", WORKLOAD), 1, "both a folder and")
 
     def test_without_mpirun(self) -> None:
-        self.environment["SKUA_PROFILE"] = "skua-profile"
+        self.environment["SKUA_PROFILE"] = "off"
+        self.assertEqual(self.run_command(WORKLOAD).stderr, "")
+        self.environment["SKUA_PROFILE"] = "1"
         self.output_of(WORKLOAD)
         self.assertTrue((self.folder / FIRST_REPORT).exists())
 
