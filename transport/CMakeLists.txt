@@ -1,6 +1,6 @@
 skua_add_layer(transport
   SOURCES connection.cpp faults.cpp introductions.cpp processes.cpp
-    network/choice.cpp network/circuit.cpp network/loans.cpp network/network_transport.cpp network/parcels.cpp
+    network/balance.cpp network/choice.cpp network/circuit.cpp network/loans.cpp network/network_transport.cpp network/parcels.cpp
     network/parting.cpp network/remote_access.cpp
     shm/endpoint.cpp shm/handover.cpp shm/heap.cpp shm/huge_pages.cpp shm/joint_copy.cpp shm/mailbox.cpp shm/neighbour.cpp
     shm/segment.cpp shm/shm_transport.cpp

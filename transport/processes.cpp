@@ -163,6 +163,16 @@ Guests guests_among(std::span<const ProcessId> ids) {
   return guests;
 }
 
+std::vector<std::uint64_t> connected_jobs() {
+  const Guard guard(table->mutex);
+  std::vector<std::uint64_t> jobs;
+  for (const std::shared_ptr<Process>& guest : std::span(table->processes).subspan(table->job_size)) {
+    if (guest.use_count() > 1 && std::ranges::count(jobs, guest->card().job) == 0)
+      jobs.push_back(guest->card().job);
+  }
+  return jobs;
+}
+
 std::vector<ProcessId> departed_guests() {
   const Guard guard(table->mutex);
   std::vector<ProcessId> departed;

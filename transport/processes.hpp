@@ -93,6 +93,8 @@ Process& this_process();
 // A guest keeps its id for as long as it lives or is held.
 using Guests = std::vector<std::shared_ptr<Process>>;
 Guests guests_among(std::span<const ProcessId> ids);
+// The jobs of the guests that are held, each once, as a Card has them.
+std::vector<std::uint64_t> connected_jobs();
 // The guests that have ended and that nothing holds. The caller, and those who meet(), hold a lane's lock.
 std::vector<ProcessId> departed_guests();
 // Frees the id for another process.

@@ -117,6 +117,13 @@ struct Parameters {
   Parameter<bool> fault_tolerance{registry, "fault_tolerance", false,
                                   "Go on when ranks die, as under mpirun --with-ft ulfm."};
 
+  // Hangs and crashes
+  Parameter<int> deadlock_wait{
+      registry, "deadlock_wait", 4000,
+      "Milliseconds that mpirun takes to be sure of a deadlock. With 0 it looks for none.", ValidRange{0}};
+  Parameter<bool> crash_trace{registry, "crash_trace", true,
+                              "Print a stack trace for a fatal signal that the program does not handle."};
+
   // Launcher
   Parameter<bool> singleton{
       registry, "singleton", false,

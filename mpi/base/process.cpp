@@ -3,18 +3,38 @@
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 
 #include "mpi/base/error.hpp"
 
 namespace skua {
+namespace {
+
+constexpr int marking_signal = SIGSTKFLT;
+std::atomic<int> blockers = 0;
+
+constexpr std::uint64_t bit_of(int signal) { return std::uint64_t{1} << (signal - 1); }
+
+}  // namespace
 
 BlockedSignals::BlockedSignals() {
   sigset_t all;
   sigfillset(&all);
+  sigdelset(&all, marking_signal);
+  ++blockers;
   pthread_sigmask(SIG_SETMASK, &all, &before_);
 }
 
-BlockedSignals::~BlockedSignals() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+BlockedSignals::~BlockedSignals() {
+  pthread_sigmask(SIG_SETMASK, &before_, nullptr);
+  --blockers;
+}
+
+bool BlockedSignals::has_started_thread_with(std::uint64_t mask) {
+  constexpr std::uint64_t looked_at =
+      bit_of(marking_signal) | bit_of(SIGHUP) | bit_of(SIGPWR) | bit_of(SIGURG);
+  return blockers == 0 && (mask & looked_at) == (looked_at ^ bit_of(marking_signal));
+}
 
 KeptSignalHandlers::KeptSignalHandlers() : actions_(NSIG) {
   for (int number = 1; number < NSIG; ++number) sigaction(number, nullptr, &actions_[number]);

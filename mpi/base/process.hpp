@@ -1,18 +1,23 @@
 #pragma once
 
 #include <csignal>
+#include <cstdint>
 #include <string>
 #include <vector>
 
 namespace skua {
 
-// Blocks all signals in this thread while it lives. A thread started meanwhile keeps them blocked.
+// Blocks signals in this thread while it lives. A thread started meanwhile keeps them blocked. One that Linux
+// never sends stays open, which tells such threads, the libraries' too, from the program's.
 class [[nodiscard]] BlockedSignals {
  public:
   BlockedSignals();
   ~BlockedSignals();
   BlockedSignals(const BlockedSignals&) = delete;
   BlockedSignals& operator=(const BlockedSignals&) = delete;
+
+  // `mask` is as /proc shows it. While any of these objects lives there is no telling, and this says no.
+  static bool has_started_thread_with(std::uint64_t mask);
 
  private:
   sigset_t before_{};

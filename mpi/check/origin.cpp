@@ -9,17 +9,12 @@
 #include <unordered_map>
 
 #include "mpi/base/hash.hpp"
+#include "mpi/base/symbols.hpp"
 #include "mpi/core/observer.hpp"
 #include "mpi/core/runtime.hpp"
 
-#ifdef SKUA_HAS_BACKTRACE
-#include <backtrace.h>
-#endif
-
 namespace skua::check {
 namespace {
-
-std::string_view last_part(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 // The loader has no name for the program itself.
 std::string_view module_path(const char* name) { return *name != '\0' ? name : program_invocation_name; }
@@ -39,9 +34,7 @@ Place look_up(std::uintptr_t address) {
   if (dladdr1(reinterpret_cast<void*>(address), &symbol, reinterpret_cast<void**>(&module),
               RTLD_DL_LINKMAP) == 0)
     return {};
-  const std::string_view file = last_part(module->l_name);
-  const bool is_ours = file.starts_with("libmpi") || file.starts_with("libskua");
-  return {address - module->l_addr, module_hash(module->l_name), is_ours};
+  return {address - module->l_addr, module_hash(module->l_name), Module::of(address).is_part_of_mpi()};
 }
 
 Place place_of(std::uintptr_t address) {
@@ -67,21 +60,6 @@ Place first_place_outside() {
   return place;
 }
 
-// Empty without debugging information.
-std::string source_line([[maybe_unused]] std::uintptr_t address) {
-  std::string text;
-#ifdef SKUA_HAS_BACKTRACE
-  const auto ignore = [](void*, const char*, int) {};
-  const auto take = [](void* result, std::uintptr_t, const char* file, int line, const char*) {
-    if (file != nullptr) *static_cast<std::string*>(result) = concat(last_part(file), ':', line);
-    return 1;
-  };
-  static backtrace_state* const state = backtrace_create_state(nullptr, 1, ignore, nullptr);
-  backtrace_pcinfo(state, address, take, ignore, &text);
-#endif
-  return text;
-}
-
 }  // namespace
 
 Origin Origin::of(const UserCall& call) {
@@ -101,21 +79,17 @@ std::string_view Origin::function() const {
 std::string Origin::describe() const {
   struct Search {
     std::uint32_t module;
-    const char* name = nullptr;
     std::uintptr_t base = 0;
   } search{module};
   const auto visit = [](dl_phdr_info* loaded, std::size_t, void* state) {
     auto& wanted = *static_cast<Search*>(state);
     if (module_hash(loaded->dlpi_name) != wanted.module) return 0;
-    wanted = {wanted.module, loaded->dlpi_name, loaded->dlpi_addr};
+    wanted = {wanted.module, loaded->dlpi_addr};
     return 1;
   };
   // A rank that runs another program has places that this one cannot name.
   if (dl_iterate_phdr(visit, &search) == 0) return name.data();
-  std::string place = source_line(search.base + offset);
-  if (place.empty())
-    place = concat(last_part(module_path(search.name)), '+', reinterpret_cast<const void*>(offset));
-  return concat(name.data(), " at ", place);
+  return concat(name.data(), " at ", Symbols::shared().place_of(search.base + offset));
 }
 
 }  // namespace skua::check

@@ -9,6 +9,7 @@
 #include "mpi/coll/collectives.hpp"
 #include "mpi/coll/offload/library.hpp"
 #include "mpi/core/observer.hpp"
+#include "mpi/diagnosis/diagnosis.hpp"
 #include "mpi/ft/recovery.hpp"
 #include "mpi/p2p/engine.hpp"
 #include "mpi/p2p/send_buffer.hpp"
@@ -31,7 +32,7 @@ std::vector<Communicator*>& finalized_communicators = *new std::vector<Communica
 
 void join_runtime(bool multithreaded) {
   threads_enabled |= multithreaded;
-  pmix::join();
+  diagnosis::prepare(pmix::join());
   if (!runtime::has_started()) {
     profile::check_folder();
     coll::offload::load();
@@ -44,6 +45,7 @@ void join_runtime(bool multithreaded) {
   transport::this_process().neighbour().mailbox().has_finalized = false;
   coll::offload::set_attended(true);
   if (faults::are_tolerated && runtime::users == 0) ft::start();
+  diagnosis::start();
   ++runtime::users;
   calls_are_direct = observers().empty();
 }
@@ -64,6 +66,7 @@ void leave_runtime(bool is_job_over) {
   calls_are_direct = false;
   accelerator::release_devices();
   transport::this_process().neighbour().mailbox().has_finalized = true;
+  diagnosis::leave();
   pmix::leave();
 }
 
@@ -145,6 +148,7 @@ void begin_use(bool multithreaded) {
   const std::lock_guard lock(mutex);
   join_runtime(multithreaded);
   has_had_sessions = true;
+  diagnosis::expect_unseen_stores();
 }
 
 void end_use() { leave_runtime(false); }

@@ -22,6 +22,7 @@ constexpr std::int64_t spin_time = 20 * microsecond;
 constexpr std::int64_t lone_yield = 5 * microsecond;
 // One that takes this long has met a thread that does not yield in turn. Only sleepers get ahead of those.
 constexpr std::int64_t lost_time_slice = 700 * microsecond;
+constexpr std::int64_t stall_time = 10 * millisecond;
 constexpr unsigned polls_before_sleep = 8;
 
 std::atomic<bool> oversubscribed = false;
@@ -69,7 +70,7 @@ void Backoff::be_polite() {
   if (oversubscribed) sched_yield();
 }
 
-void Backoff::pause() {
+bool Backoff::pause() {
   const std::int64_t now = nanoseconds();
   if (started_ == 0) {
     started_ = now;
@@ -77,9 +78,9 @@ void Backoff::pause() {
   }
   const std::int64_t waited = now - started_;
   const bool crowded = oversubscribed || now < contended_until;
-  if (waited < spin_time && !crowded) return;
-  if (waited < time_before_sleep && now >= hogged_until) return yield(now);
-  sleep();
+  if (waited < spin_time && !crowded) return false;
+  waited < time_before_sleep&& now >= hogged_until ? yield(now) : sleep();
+  return waited > stall_time;
 }
 
 void Backoff::yield(std::int64_t now) {

@@ -21,7 +21,10 @@ class Backoff {
   // True for a first few polls, between which it is not worth doing anything else.
   bool keep_spinning() { return ++polls_ < quick_polls.load(std::memory_order_relaxed); }
   bool is_spinning() const { return polls_ < quick_polls.load(std::memory_order_relaxed); }
-  void pause();
+  // True if nothing has happened for so long that the thread counts as stalled.
+  bool pause();
+  // When the pauses began.
+  std::int64_t since() const { return started_; }
 
  private:
   [[gnu::visibility("hidden")]] static inline std::atomic<unsigned> quick_polls = 1;

@@ -61,7 +61,7 @@ bool is_any_over(Requests requests, Lane& lane) {
 void wait_pending(Request& request) {
   announce_wait(&request);
   const Guard guard(request.lane().mutex);
-  request.lane().wait_until([&] { return is_over(request); });
+  request.lane().wait_until([&] { return is_over(request); }, nullptr, [&] { return Awaited{&request}; });
 }
 
 bool test(Request& request) {
@@ -88,7 +88,8 @@ int wait_any(Requests requests) {
   if (position != none_complete) return position;
   if (Request* pending = first_pending(requests)) {
     const Guard guard(pending->lane().mutex);
-    pending->lane().wait_until([&] { return is_any_over(requests, pending->lane()); });
+    pending->lane().wait_until([&] { return is_any_over(requests, pending->lane()); }, nullptr,
+                               [&] { return Awaited{.requests = requests}; });
   }
   return first_complete(requests);
 }

@@ -18,6 +18,8 @@ class Health {
  public:
   explicit Health(Communicator& comm) : comm_(comm) {}
 
+  const Communicator& communicator() const { return comm_; }
+
   // For the communicator of a window or a file. It is revoked along with the parent, and its ranks serve one
   // another, so one's failure ends even the messages between the others.
   void follow(const Communicator& parent);

@@ -73,16 +73,22 @@ void Lane::move_messages() {
   }
 }
 
-void Lane::idle(Backoff& backoff, Health* scope) {
+void Lane::idle(Backoff& backoff, Health* scope, const Awaited& awaited) {
   if (attend_to_faults(scope)) return backoff.reset();
   const Unlocked unlocked(mutex);
   if (backoff.is_spinning()) {
     cpu_relax();
-  } else if (progress_others()) {
-    backoff.reset();
-  } else {
-    backoff.pause();
+    return;
   }
+  const bool moved = progress_others() ||
+                     (backoff.pause() && on_stall != nullptr && on_stall({backoff.since(), scope, awaited}));
+  if (moved) backoff.reset();
+}
+
+bool Lane::runs_program_code() const {
+  const Poller* poller = background_.first();
+  while (poller != nullptr && !poller->runs_program_code()) poller = poller->next;
+  return poller != nullptr;
 }
 
 void Lane::give_way(Health* scope) {

@@ -7,17 +7,18 @@
 #include "mpi/base/threading.hpp"
 #include "mpi/core/backoff.hpp"
 #include "mpi/core/request_table.hpp"
+#include "mpi/core/stall.hpp"
 #include "transport/faults.hpp"
 
 namespace skua {
-
-class Health;
 
 // Work that goes on while the program is in any MPI call.
 class Poller : public Linked<Poller> {
  public:
   // True if anything happened. May remove this poller from its lane, but no other.
   virtual bool poll() = 0;
+  // Whether it calls the program's own functions, which may bring about anything.
+  virtual bool runs_program_code() const { return false; }
 
  protected:
   ~Poller() = default;
@@ -56,15 +57,16 @@ class alignas(cache_line) Lane {
 
   // Makes progress until `done()`, which is called with the lock held. Other threads get turns meanwhile.
   // If the wait needs all members of a communicator, it throws when a fault has struck that `scope`.
-  template <class Done>
-  void wait_until(Done done, Health* const& scope = nullptr) {
+  // `subject()` gives an Awaited, for the report of a deadlock. Only an idle thread calls it.
+  template <class Done, class Subject = NoSubject>
+  void wait_until(Done done, Health* const& scope = nullptr, Subject subject = {}) {
     for (Backoff backoff; !done();) {
       if (progress()) {
         backoff.reset();
       } else if (backoff.keep_spinning() && !threads_enabled) {
         cpu_relax();
       } else {
-        idle(backoff, scope);
+        idle(backoff, scope, subject());
       }
     }
   }
@@ -87,6 +89,9 @@ class alignas(cache_line) Lane {
   // Progress for a caller that is itself part of progress(): on every lane, but for messages alone.
   void move_messages();
 
+  // Whether any of its pollers does.
+  bool runs_program_code() const;
+
   OptionalMutex mutex;
   Pool pool;
   RequestIndices request_indices;
@@ -96,7 +101,7 @@ class alignas(cache_line) Lane {
 
   bool sweep() noexcept;
   bool attend_to_faults(Health* scope);
-  void idle(Backoff& backoff, Health* scope);
+  void idle(Backoff& backoff, Health* scope, const Awaited& awaited);
   void give_way(Health* scope);
   bool progress_others();
 

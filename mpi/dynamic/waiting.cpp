@@ -31,7 +31,7 @@ void with_progress(const std::function<void()>& work) {
   {
     Lane& lane = Lane::at(0);
     const Guard guard(lane.mutex);
-    lane.wait_until([&] { return is_done.load(); });
+    lane.wait_until([&] { return is_done.load(); }, nullptr, Awaited::outside_event);
   }
   worker.join();
   if (failure) std::rethrow_exception(failure);

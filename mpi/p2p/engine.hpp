@@ -69,6 +69,8 @@ struct Peer {
   bool awaits_echo = false;
 };
 
+inline bool SendRequest::could_be_eager() const { return !synchronous && buffer.bytes() <= peer.eager_limit; }
+
 // Matching and the protocols of protocol.hpp, for one lane. Members need the lane's lock.
 class Engine final : public Messaging, private transport::Receiver {
  public:
@@ -119,6 +121,13 @@ class Engine final : public Messaging, private transport::Receiver {
   // Releases all that is kept for guests that have ended. Takes the locks itself.
   static void forget_departed();
   bool is_sending(ContextId context) const;
+
+  // held_back.cpp
+
+  // Whether a sender waits only because of the limit on unexpected messages.
+  bool holds_back() const;
+  // Ends that limit for good, and takes in what it has held back. True if there was anything.
+  bool lift_limit();
 
   // inspection.cpp
 
@@ -218,7 +227,9 @@ class Engine final : public Messaging, private transport::Receiver {
   void take_offer(Peer& peer, const Selector& selector, std::span<const std::byte> payload,
                   ReceiveRequest& receive);
   Message& keep(Matcher& matcher, Peer& peer, const transport::Header& header, std::size_t payload_bytes);
+  Message& make_message(const Peer& peer, const Selector& selector, std::size_t payload_bytes);
   void discard(Message& message);
+  void resume_senders();
 
   Lane& lane_;
   std::unique_ptr<transport::Transport> transport_;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <utility>
 
 #include "mpi/base/list.hpp"
 #include "mpi/base/statistics.hpp"
@@ -59,6 +60,14 @@ class MatchQueue {
     --size_;
     if (index_) [[unlikely]]
       remove_from_index(entry);
+  }
+
+  // Puts `replacement(entry)` in each entry's place. It has the same selector and sequence.
+  template <class Replacement>
+  void replace_each(Replacement replacement) {
+    index_.reset();
+    for (Entry* entry = std::exchange(entries_, {}).first(); entry != nullptr;)
+      entries_.push_back(replacement(*std::exchange(entry, entry->next)));
   }
 
   // In a queue of receives: the oldest that accepts the message.

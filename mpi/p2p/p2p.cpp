@@ -53,7 +53,7 @@ class PersistentBufferedSend final : public Transfer {
   SendRequest request(port, buffer, destination, tag, mode == Mode::synchronous);
   request.is_awaited = true;
   port.engine().submit(request);
-  port.lane().wait_until([&] { return request.is_complete(); });
+  port.lane().wait_until([&] { return request.is_complete(); }, nullptr, [&] { return Awaited{&request}; });
   request.throw_if_failed();
 }
 
@@ -106,7 +106,7 @@ void receive(const Buffer& buffer, int source, int tag, Communicator& comm, Stat
   }
   ReceiveRequest request(Port::of(comm), buffer, source, tag);
   request.launch();
-  comm.lane().wait_until([&] { return request.is_complete(); });
+  comm.lane().wait_until([&] { return request.is_complete(); }, nullptr, [&] { return Awaited{&request}; });
   status = request.status;
   request.throw_if_failed();
 }

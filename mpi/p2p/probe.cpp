@@ -26,7 +26,8 @@ Message* look_for(const Selector& wanted, Communicator& comm, bool blocking) {
     return message != nullptr;
   };
   if (blocking) {
-    comm.lane().wait_until(found);
+    comm.lane().wait_until(
+        found, nullptr, [&] { return Awaited{.comm = &comm, .source = wanted.source, .tag = wanted.tag}; });
   } else {
     comm.lane().test(found);
   }

@@ -59,6 +59,8 @@ struct Offer {
   transport::RemoteMemory memory;
   // If so, the rest is as device_offers.hpp says.
   bool is_from_device;
+  // It would have been sent whole if the receiver had had room.
+  bool is_held_back;
 };
 
 struct LentPiece {

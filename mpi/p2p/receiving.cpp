@@ -181,18 +181,23 @@ void Engine::hand_over(Message& message, ReceiveRequest& receive) {
   discard(message);
 }
 
-// Past the limit, senders are told to offer their messages, which keeps the data and the waiting with them.
-Message& Engine::keep(Matcher& matcher, Peer& peer, const transport::Header& header,
-                      std::size_t payload_bytes) {
+Message& Engine::make_message(const Peer& peer, const Selector& selector, std::size_t payload_bytes) {
   auto& message = *new (lane_.pool.allocate(sizeof(Message) + payload_bytes)) Message;
-  message.selector = selector_of(header);
+  message.selector = selector;
   message.from = peer.id;
   message.payload_bytes = payload_bytes;
   message.is_offer = 0;
+  unexpected_bytes_.raise(charge_for(message));
+  return message;
+}
+
+// Past the limit, senders are told to offer their messages, which keeps the data and the waiting with them.
+[[gnu::flatten]] Message& Engine::keep(Matcher& matcher, Peer& peer, const transport::Header& header,
+                                       std::size_t payload_bytes) {
+  Message& message = make_message(peer, selector_of(header), payload_bytes);
   matcher.unexpected.push(message);
 
   ++unexpected_messages_;
-  unexpected_bytes_.raise(charge_for(message));
   notify(Event::unexpected_queued, header.context, header.source, header.tag);
   if (unexpected_bytes_ > unexpected_limit_ && !peer.is_paused) [[unlikely]] {
     peer.is_paused = true;
@@ -207,8 +212,11 @@ Message& Engine::keep(Matcher& matcher, Peer& peer, const transport::Header& hea
 void Engine::discard(Message& message) {
   unexpected_bytes_ -= charge_for(message);
   lane_.pool.release(&message, message.footprint());
-  if (paused_.empty() || unexpected_bytes_ > unexpected_limit_ / 2) [[likely]]
-    return;
+  if (!paused_.empty() && unexpected_bytes_ <= unexpected_limit_ / 2) [[unlikely]]
+    resume_senders();
+}
+
+void Engine::resume_senders() {
   for (Peer* peer : std::exchange(paused_, {})) {
     peer->is_paused = false;
     send_control(*peer, Kind::resume_eager);

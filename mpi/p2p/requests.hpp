@@ -56,6 +56,8 @@ class SendRequest : public Transfer, public Linked<SendRequest> {
   // Says what the program has sent, which the buffer may be only a packed copy of.
   void label_as(const Buffer& message);
 
+  bool could_be_eager() const;
+
   // Packs part of the data. A failure is recorded, because the receiver must still get its packets.
   void read(std::size_t offset, std::span<std::byte> out) {
     if (fetched) [[unlikely]]

@@ -57,7 +57,7 @@ bool Engine::put_data(SendRequest& send, Kind kind, std::size_t bytes) {
 
 bool Engine::put_offer(SendRequest& send) {
   Peer& peer = send.peer;
-  Offer offer{&send, send.buffer.bytes()};
+  Offer offer{.send = &send, .bytes = send.buffer.bytes(), .is_held_back = send.could_be_eager()};
   const bool with_data = offer.bytes <= inline_offer_limit && !peer.has_paused_us;
   if (!with_data && peer.circuit != nullptr) return offer_over_network(send);
   if (!with_data && send.buffer.device != nullptr) return put_device_offer(send);

@@ -71,7 +71,7 @@ int number_or(int fallback, pmix_rank_t rank, const char* key) {
 
 Job launched_job(const pmix_proc_t& self) {
   const std::string_view job_namespace = self.nspace;
-  Job job{.name = std::string(job_namespace.substr(0, job_namespace.find(secret_mark))),
+  Job job{.name = std::string(public_name(job_namespace)),
           .rank = static_cast<int>(self.rank),
           .size = number_or(0, PMIX_RANK_WILDCARD, PMIX_JOB_SIZE)};
   const Value peers = find_value(PMIX_RANK_WILDCARD, PMIX_LOCAL_PEERS, PMIX_STRING);

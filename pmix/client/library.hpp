@@ -16,6 +16,11 @@ namespace skua::pmix {
 // mpirun's namespaces end in this mark and a secret, which must never be shown.
 inline constexpr std::string_view secret_mark = "#skua-secret-";
 
+// A job's name, as its ranks have it.
+inline std::string_view public_name(std::string_view job_namespace) {
+  return job_namespace.substr(0, job_namespace.find(secret_mark));
+}
+
 // In a spawn, names the published entry that mpirun is to replace with the cause if the job fails to start.
 inline constexpr const char* spawn_report_key = "skua.spawn.report";
 

@@ -3,7 +3,7 @@ skua_add_layer(launcher
           guard.cpp head.cpp hosts.cpp input.cpp job.cpp layout.cpp link.cpp machines.cpp mapping.cpp messages.cpp
           node.cpp options.cpp output.cpp placement.cpp plan.cpp processes.cpp redirect.cpp roster.cpp server.cpp
           share.cpp slurm.cpp supervisor.cpp topology.cpp tree.cpp
-          foreign_options.cpp
+          foreign_options.cpp inquiry.cpp lookout.cpp view.cpp
   USES skua_accelerator skua_pmix_client PkgConfig::hwloc PkgConfig::libevent PkgConfig::pmix)
 skua_add_command(mpirun SOURCES main.cpp USES skua_launcher)
 skua_ship_link(bin/mpiexec mpirun)

@@ -10,7 +10,7 @@ namespace {
 using Kind = pmix::Notice::Kind;
 
 // As in a transport::Card.
-std::uint64_t name_of(std::string_view job) { return mix(0, job.substr(0, job.find(pmix::secret_mark))); }
+std::uint64_t name_of(std::string_view job) { return mix(0, pmix::public_name(job)); }
 
 }  // namespace
 

@@ -16,6 +16,7 @@ class Bulletin {
   bool serve(const Publish& order, Sender from);
   bool serve(const LookUp& order, Sender from);
 
+  bool has_notices() const { return !notices_.empty(); }
   // `job` is a PMIx namespace.
   bool is_tolerant(const std::string& job) const;
   void tell_of_end(const std::string& job, int rank, bool is_failure);

@@ -4,12 +4,14 @@
 #include <poll.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "mpi/base/error.hpp"
 #include "mpi/base/parameters.hpp"
 #include "mpi/base/process.hpp"
 #include "pmix/client/job.hpp"
+#include "pmix/launcher/view.hpp"
 
 namespace skua::launcher {
 namespace {
@@ -28,10 +30,13 @@ Head::Head(EventLoop& loop, Tree& tree, Agents& agents, OutputCollector& output,
       request_(request),
       machines_(loop, tree, agents, settings, request.allocation),
       last_job_(first_job),
-      timeout_(loop, [this] {
-        interrupt({timeout_status, concat("the job timed out after ", request_.timeout_seconds, " s")},
-                  SIGTERM);
-      }) {
+      timeout_(loop,
+               [this] {
+                 show_and_interrupt(
+                     {timeout_status, concat("the job timed out after ", request_.timeout_seconds, " s")},
+                     SIGTERM);
+               }),
+      inquiry_(loop, tree, jobs_, settings.look_milliseconds, inquiry_callbacks()) {
   if (request.timeout_seconds > 0) timeout_.start(std::chrono::seconds(request.timeout_seconds));
   jobs_.try_emplace(first_job, first_job, request, loop, tree);
   serve_names();
@@ -91,7 +96,7 @@ void Head::follow_ranks() {
                            : news.reason});
   });
   on_news_of_job<RankExited>([this](Job& job, const RankExited& news) {
-    rank_exited(job, news.rank, news.wait_status);
+    rank_exited(job, news);
     if (job.is_over()) retire(job);
   });
 }
@@ -101,11 +106,15 @@ bool Head::tolerates_deaths(const Job& job) const {
   return bulletin_.is_tolerant(job.name) && !job.is_ending() && !names_.contains(job.report_key);
 }
 
-void Head::rank_exited(Job& job, int rank, int wait_status) {
+void Head::rank_exited(Job& job, const RankExited& news) {
+  const int rank = news.rank;
+  const int wait_status = news.wait_status;
   Roster& roster = job.roster.value();
   if (roster.has_exited(rank)) return;
   const bool has_died = roster.is_in_mpi(rank);
   std::optional<Failure> failure = roster.exited(rank, wait_status);
+  if (failure && !news.crash.empty() && !std::exchange(has_shown_crash_, true))
+    failure->message += present_crash(news.crash);
   --job.running_ranks;
   has_finalized_rank_ |= !has_died;
   if (bulletin_.is_tolerant(job.name)) bulletin_.tell_of_end(job.name, rank, has_died);
@@ -118,7 +127,10 @@ void Head::rank_exited(Job& job, int rank, int wait_status) {
 
 void Head::survive(const Failure& death) {
   if (!death_status_) death_status_ = death.status;
-  output_.post([line = death.message + "; the others go on"] { report(line); });
+  // A stack trace may follow the first line.
+  std::string text = death.message;
+  text.insert(std::min(text.find('\n'), text.size()), "; the others go on");
+  output_.post([text] { report(text); });
 }
 
 void Head::survive(Job& job, const NodesLost& loss) {
@@ -132,6 +144,24 @@ void Head::survive(Job& job, const NodesLost& loss) {
     survive({1, concat(job.layout.rank_text(rank), " is lost with ", loss.message)});
   }
   if (job.is_over()) retire(job);
+}
+
+Inquiry::Callbacks Head::inquiry_callbacks() {
+  return {// After a failure ranks are about to hear of it, in ways that no round counts.
+          .may_judge = [this] { return !is_ending_ && !was_cut_short_ && !bulletin_.has_notices(); },
+          .on_deadlock =
+              [this](const std::string& view) {
+                record({1, "deadlock: every rank is waiting, and no message is on its way" + view});
+                end_jobs(SIGTERM);
+              },
+          .on_limit_lifted =
+              [this] {
+                output_.post([] {
+                  report(
+                      "all ranks were waiting, some for room at a receiver; unexpected_limit is lifted for "
+                      "the rest of the job");
+                });
+              }};
 }
 
 void Head::place_jobs() {
@@ -189,6 +219,7 @@ void Head::step_done(Job& job, const StepDone& done, int node) {
   }
   if (!job.count(done)) return;
   if (job.stage == Job::Stage::starting) {
+    inquiry_.admit(job);
     report_bindings(job);
     if (job.number != first_job) return;
     first_size_ = job.layout.size();
@@ -288,6 +319,17 @@ void Head::interrupt(const Failure& failure, int signal) {
   const bool is_first = !std::exchange(interrupted_, true);
   if (!jobs_.empty()) return end_jobs(signal);
   if (is_first) finish(*parameters().launcher_kill_delay);
+}
+
+void Head::show_and_interrupt(const Failure& failure, int signal) {
+  if (is_ending_ || inquiry_.is_taking_view()) return interrupt(failure, signal);
+  // Whatever happens meanwhile, this is why the job ends. The view follows this message.
+  record(failure);
+  inquiry_.take_view([this, failure, signal](const std::string& view) {
+    const auto told = std::ranges::find(untold_, failure.message);
+    if (told != untold_.end()) *told += view;
+    interrupt(failure, signal);
+  });
 }
 
 void Head::end_jobs(int signal) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "pmix/launcher/bulletin.hpp"
+#include "pmix/launcher/inquiry.hpp"
 #include "pmix/launcher/job.hpp"
 #include "pmix/launcher/node.hpp"
 
@@ -15,6 +16,8 @@ class Head {
 
   // Ends all jobs with `signal`, and waits only briefly for anything.
   void interrupt(const Failure& failure, int signal);
+  // The same, once it has added what the ranks are doing to the message.
+  void show_and_interrupt(const Failure& failure, int signal);
   void signal_ranks(int signal) const;
   void output_failed(int error);
   // Tells the failures, and exits with the status of the first.
@@ -26,6 +29,8 @@ class Head {
   template <class News>
   void on_news_of_job(const std::function<void(Job&, const News&)>& handler);
 
+  Inquiry::Callbacks inquiry_callbacks();
+
   void place_jobs();
   void spawn(const Spawn& order, Sender parent);
   std::vector<Host> free_slots(int parent_node) const;
@@ -36,7 +41,7 @@ class Head {
   void retire(Job& job);
 
   bool tolerates_deaths(const Job& job) const;
-  void rank_exited(Job& job, int rank, int wait_status);
+  void rank_exited(Job& job, const RankExited& news);
   void survive(const Failure& death);
   void survive(Job& job, const NodesLost& loss);
 
@@ -71,6 +76,8 @@ class Head {
   bool has_finalized_rank_ = false;
   Event deadline_{loop_, [this] { finish(0); }};
   Event timeout_;
+  Inquiry inquiry_;
+  bool has_shown_crash_ = false;
 };
 
 }  // namespace skua::launcher

@@ -48,10 +48,12 @@ struct Settings {
   std::string secret;
   int fanout = 0;
   int timeout_seconds = 0;
+  // How often a node looks whether its ranks stall, or 0.
+  int look_milliseconds = 0;
 
   auto fields() {
     return std::tie(environment, folder, file_mask, placement, terminal, agent, daemon_command, secret,
-                    fanout, timeout_seconds);
+                    fanout, timeout_seconds, look_milliseconds);
   }
 };
 
@@ -159,6 +161,15 @@ struct Finish {
   auto fields() { return std::tie(linger_milliseconds, hurried); }
 };
 
+// A round of an Inquiry, as in pmix::Question. Each node replies with its Findings.
+struct Survey {
+  std::uint32_t round = 0;
+  bool wants_description = false;
+  bool lifts_limit = false;
+
+  auto fields() { return std::tie(round, wants_description, lifts_limit); }
+};
+
 // --- To the head
 
 struct NodeReady {
@@ -215,8 +226,41 @@ struct RankExited {
   int rank = 0;
   // As waitpid gives it.
   int wait_status = 0;
+  // Its stack trace, if it has crashed.
+  std::string crash;
 
-  auto fields() { return std::tie(job, rank, wait_status); }
+  auto fields() { return std::tie(job, rank, wait_status, crash); }
+};
+
+// Whether all of a node's ranks have been in a long wait since its last look. It is sent on a change.
+struct NodeStalled {
+  bool is_stalled = false;
+
+  auto fields() { return std::tie(is_stalled); }
+};
+
+struct RankView {
+  int job = 0;
+  int rank = 0;
+  // Empty for a rank that has shown no sign of MPI.
+  std::string text;
+
+  auto fields() { return std::tie(job, rank, text); }
+};
+
+// The sum of the ranks' pmix::Testimony.
+struct Findings {
+  std::uint32_t round = 0;
+  int blocked_ranks = 0;
+  bool holds_back = false;
+  std::uint32_t signature = 0;
+  std::uint32_t balance = 0;
+  std::vector<std::uint32_t> connected_jobs;
+  std::vector<RankView> views;
+
+  auto fields() {
+    return std::tie(round, blocked_ranks, holds_back, signature, balance, connected_jobs, views);
+  }
 };
 
 // A node has killed processes that outlasted the ranks.
@@ -268,9 +312,10 @@ struct Unpublish {
   auto fields() { return std::tie(keys); }
 };
 
-using Message = std::variant<Answer, Setup, Leaving, Fence, Fetch, PrepareJob, StartJob, SignalJob, ForgetJob,
-                             Input, Finish, NodeReady, NodesLost, StepDone, RankJoined, RankLeft, RankAborted,
-                             RankExited, StragglersKilled, Output, Spawn, Publish, LookUp, Unpublish>;
+using Message =
+    std::variant<Answer, Setup, Leaving, Fence, Fetch, PrepareJob, StartJob, SignalJob, ForgetJob, Input,
+                 Finish, NodeReady, NodesLost, StepDone, RankJoined, RankLeft, RankAborted, RankExited,
+                 StragglersKilled, Output, Spawn, Publish, LookUp, Unpublish, Survey, NodeStalled, Findings>;
 
 // Where an answer goes.
 struct Sender {

@@ -114,7 +114,8 @@ void Node::collect_children() {
     for (auto& [job, share] : shares_) {
       // What the rank has said before is among the posted tasks, and counts first.
       if (const auto rank = share.collect(child))
-        loop_.post([this, news = RankExited{job, *rank, wait_status}] { tell_head(news); });
+        loop_.post(
+            [this, news = RankExited{job, *rank, wait_status, share.crash_of(*rank)}] { tell_head(news); });
     }
   }
   const bool awaits_agents = stage_ == Stage::awaiting_agents || stage_ == Stage::ending_agents;

@@ -2,6 +2,7 @@
 
 #include "pmix/launcher/exchange.hpp"
 #include "pmix/launcher/input.hpp"
+#include "pmix/launcher/lookout.hpp"
 
 namespace skua::launcher {
 
@@ -62,6 +63,7 @@ class Node final : RankListener {
   Shares shares_;
   Exchange exchange_{loop_, tree_, shares_};
   InputFeed input_{loop_, tree_};
+  Lookout lookout_{loop_, tree_, shares_, ground_.setup.settings.look_milliseconds};
   Stage stage_ = Stage::running;
   bool hurried_ = false;
   std::optional<Event> singleton_;

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "pmix/client/library.hpp"
+
 namespace skua::launcher {
 
 Share::Share(PrepareJob order, int node)
@@ -18,6 +20,7 @@ std::optional<int> Share::node_of(int rank) const {
 void Share::prepare(const Topology& topology, const Environment& inherited) {
   plan = plan_share(order.request, order.layout, host_, topology, inherited);
   served.emplace(order, host_);
+  statuses.emplace(std::string(pmix::public_name(order.name)), plan.ranks.size());
 }
 
 void Share::start(const std::function<Descriptor()>& open_input, OutputCollector& output,
@@ -28,6 +31,7 @@ void Share::start(const std::function<Descriptor()>& open_input, OutputCollector
     const App& app = plan.apps[placed.app_number];
     Environment environment = app.environment;
     override_with(environment, placed.environment);
+    environment[pmix::rank_status_variable] = statuses->address_of(local_rank);
     override_with(environment, rank_variables(rank, order.layout.size(), local_rank++, local_size));
     override_with(environment, served->contact_variables(rank));
     const Descriptor input =
@@ -44,6 +48,12 @@ std::optional<int> Share::collect(pid_t child) {
   if (!entry) return std::nullopt;
   exited_.insert(entry.mapped());
   return entry.mapped();
+}
+
+std::string Share::crash_of(int rank) const {
+  const pmix::RankStatus* status =
+      statuses->at(std::ranges::find(plan.ranks, rank, &RankPlan::rank) - plan.ranks.begin());
+  return status != nullptr ? std::string(status->crash_report()) : "";
 }
 
 void Share::signal_ranks(int signal) const {

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "pmix/client/rank_status.hpp"
 #include "pmix/launcher/output.hpp"
 #include "pmix/launcher/processes.hpp"
 #include "pmix/launcher/server.hpp"
@@ -27,11 +28,15 @@ class Share {
   // The rank that a collected child was, if it was one of this job's.
   std::optional<int> collect(pid_t child);
   void signal_ranks(int signal) const;
+  // Empty unless the rank has left a stack trace.
+  std::string crash_of(int rank) const;
 
   const PrepareJob order;
-  // Both once it is prepared.
+  // These once it is prepared.
   JobPlan plan;
   std::optional<ServedJob> served;
+  // In the order of the plan's ranks.
+  std::optional<pmix::StatusFile> statuses;
 
  private:
   // Among the layout's.

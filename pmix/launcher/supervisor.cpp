@@ -69,7 +69,8 @@ class JobSupervisor : Supervisor {
   [[noreturn]] void run() {
     Supervisor::run(
         [this](int signal) {
-          head_.interrupt({status_for_signal(signal), "the job was ended by " + signal_text(signal)}, signal);
+          const Failure failure{status_for_signal(signal), "the job was ended by " + signal_text(signal)};
+          signal == SIGQUIT ? head_.show_and_interrupt(failure, signal) : head_.interrupt(failure, signal);
         },
         [this](int signal) { head_.signal_ranks(signal); });
   }
@@ -150,7 +151,9 @@ Setup setup_for(const JobRequest& request, const Environment& inherited) {
                           .daemon_command = daemon_command(inherited),
                           .secret = random_token(),
                           .fanout = *parameters().launcher_fanout,
-                          .timeout_seconds = *parameters().launcher_host_timeout};
+                          .timeout_seconds = *parameters().launcher_host_timeout,
+                          .look_milliseconds = static_cast<int>(
+                              divide_up(*parameters().deadlock_wait, Inquiry::steps_to_verdict))};
   if (settings.agent.empty())
     fail(ErrorClass::arg, "launcher_agent is empty, but must be a command such as ssh");
   return {settings, {{root_node, this_host_name()}}};

@@ -61,6 +61,9 @@ class Circuit {
   // Calls back when the operations that are done have had their effect at the other end.
   void flush(Callback flushed);
 
+  // As in NetworkTransport (balance.cpp).
+  std::optional<std::uint64_t> balance() const;
+
  private:
   friend class NetworkTransport;
 

@@ -29,6 +29,10 @@ class NetworkTransport final : public Transport, private Listener {
   // The job is over once all its ranks have entered MPI_Finalize.
   bool part(bool is_job_over);
 
+  // Those of all processes and lanes add up to 0 when nothing is on its way. Nothing while this one has work
+  // that will end by itself.
+  std::optional<std::uint64_t> balance() const;
+
  private:
   friend class Circuit;
   using Clock = std::chrono::steady_clock;

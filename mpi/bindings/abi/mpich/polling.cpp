@@ -31,6 +31,8 @@ class ProgramPoller final : public Poller {
     return moved;
   }
 
+  bool runs_program_code() const override { return true; }
+
  private:
   static Lane& lane() { return Lane::at(0); }
 
