@@ -158,7 +158,8 @@ TEST(Spawn, AllParentsLearnWhyItFailed) {
   expect_spawn_to_fail("true", {}, MPI_INFO_NULL, "without calling MPI_Init");
   expect_spawn_to_fail("sh", {"-c", "exit 3"}, MPI_INFO_NULL, "exited with status 3");
   expect_spawn_to_fail("sh", {"-c", "test $PMI_RANK = 1 || exec \"$0\"", ACTOR}, MPI_INFO_NULL,
-                       "rank 1 exited without calling MPI_Init");
+                       all_on_one_node() ? "rank 1 exited without calling MPI_Init"
+                                         : "rank 1 on h1 exited without calling MPI_Init");
   EXPECT_EQ(hear(spawn(1, {"tell=size"})), Texts{"1"});
 }
 

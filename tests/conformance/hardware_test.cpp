@@ -141,7 +141,8 @@ TEST_F(Hardware, ProcessSetsSplitTheCommunicatorsOfASession) {
   };
   const Session session(ask(MPI_Session_init, MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL));
   const Comm all = world_of_session(session);
-  EXPECT_EQ(by_set("mpi://WORLD", all), ranks_with_same([](int) { return 0; }));
+  const Ints everyone = first_integers(world_size());
+  EXPECT_EQ(by_set("mpi://WORLD", all), Ints(everyone.rbegin(), everyone.rend()));
   EXPECT_EQ(by_set("mpi://SELF", all), Ints{world_rank()});
   EXPECT_EQ(by_set("app://unknown", all), Ints());
   EXPECT_EQ(by_set("mpi://WORLD", MPI_COMM_WORLD), Ints());

@@ -14,6 +14,7 @@ LIBRARIES = {
     "mpich": "lib/skua/mpich/libmpi.so.12",
     "openmpi": "lib/skua/openmpi/libmpi.so.40",
 }
+PRIVATE_PREFIXES = ("_ZN4skua5shmem", "skua_fortran_")
 BINDINGS = Path(__file__).resolve().parents[2] / "mpi/bindings"
 
 
@@ -39,8 +40,8 @@ class Coverage(unittest.TestCase):
                 expected.update((BINDINGS / "abi" / abi / "exports.txt").read_text().split())
                 expected.update(objects(read_constants(BINDINGS / "api/constants.table", abi)))
                 exported = symbols("--defined-only", BUILD / library)
-                for_liboshmem = {name for name in exported if name.startswith("_ZN4skua5shmem")}
-                self.assertEqual(exported - for_liboshmem, expected)
+                for_our_other_libraries = {name for name in exported if name.startswith(PRIVATE_PREFIXES)}
+                self.assertEqual(exported - for_our_other_libraries, expected)
 
     def test_each_function_is_used_by_a_test(self) -> None:
         programs = [path for abi in LIBRARIES for path in (BUILD / "tests/conformance").glob(f"*_{abi}")]

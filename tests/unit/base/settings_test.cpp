@@ -66,8 +66,9 @@ TEST_F(Settings, FilesReadAsPeopleTypeThem) {
 TEST_F(Settings, FaultsInFilesNameTheLine) {
   EXPECT_EQ(error_in("\n\ncount 3\n"), "/params.conf:3: expected 'name = value', not 'count 3'");
   EXPECT_EQ(error_in("flag = 2"), "/params.conf:1: flag is '2', but must be true or false");
-  EXPECT_EQ(error_in("cuont = 2"),
-            "/params.conf:1: there is no parameter 'cuont'; skua-info --params lists them");
+  EXPECT_EQ(error_in("cuont = 2"), "/params.conf:1: there is no parameter 'cuont'; did you mean count?");
+  EXPECT_EQ(error_in("zzzzzzzz = 2"),
+            "/params.conf:1: there is no parameter 'zzzzzzzz'; skua-info --params lists them");
   EXPECT_EQ(error_message([&] { assign_from_file(registry, "/dev/zero"); }), "/dev/zero is not UTF-8 text");
 }
 

@@ -41,9 +41,9 @@ TEST(CommandLine, ScopesVariables) {
   EXPECT_EQ(job.apps.at(1).command, (Words{"two", "x"}));
 }
 
-TEST(CommandLine, KeepsOnlySkuasParameters) {
+TEST(CommandLine, PassesOnOpenMpisParametersUnderTheirOwnNames) {
   EXPECT_EQ(parse("--mca btl ^openib -mca eager_limit 4K --mca pml ob1 app").parameters,
-            (Environment{{"SKUA_EAGER_LIMIT", "4K"}}));
+            (Environment{{"OMPI_MCA_btl", "^openib"}, {"OMPI_MCA_pml", "ob1"}, {"SKUA_EAGER_LIMIT", "4K"}}));
 }
 
 TEST(CommandLine, ReadsAnAppFile) {
