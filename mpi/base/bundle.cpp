@@ -6,7 +6,8 @@ namespace skua {
 
 std::string bundle(const std::vector<std::string>& texts) {
   std::string bundled;
-  for (const std::string& text : texts) bundled.append(bytes_of(static_cast<std::uint32_t>(text.size()))).append(text);
+  for (const std::string& text : texts)
+    bundled.append(bytes_of(static_cast<std::uint32_t>(text.size()))).append(text);
   return bundled;
 }
 
@@ -21,6 +22,8 @@ std::vector<std::string> unbundle(std::string_view bundled) {
   return texts;
 }
 
-void fail_on_foreign_bytes() { fail(ErrorClass::other, "another process does not use this version of Skua MPI"); }
+void fail_on_foreign_bytes() {
+  fail(ErrorClass::other, "another process does not use this version of Skua MPI");
+}
 
 }  // namespace skua

@@ -30,6 +30,7 @@ enum class Statistic : std::uint8_t {
   device_pack_kernels,
   device_reduction_kernels,
   device_imports,
+  device_mapped_bytes,
   kinds
 };
 

@@ -1,8 +1,8 @@
 #include "mpi/coll/collectives.hpp"
 #include "mpi/comm/creation.hpp"
 #include "mpi/comm/link.hpp"
-#include "mpi/comm/texts.hpp"
 #include "mpi/comm/seeds.hpp"
+#include "mpi/comm/texts.hpp"
 #include "mpi/core/runtime.hpp"
 #include "mpi/p2p/p2p.hpp"
 

@@ -15,7 +15,8 @@ void share_text(std::string& text, int root, Communicator& comm) {
 
 std::vector<std::string> gather_texts(std::string_view own, Communicator& comm) {
   const auto gather = [&](const void* part, void* all, std::size_t bytes) {
-    coll::allgather(coll::Form::blocking, Buffer::of_bytes(part, bytes), coll::Blocks(Buffer::of_bytes(all, bytes)), comm);
+    coll::allgather(coll::Form::blocking, Buffer::of_bytes(part, bytes),
+                    coll::Blocks(Buffer::of_bytes(all, bytes)), comm);
   };
   const std::size_t own_size = own.size();
   std::vector<std::size_t> sizes(comm.size());

@@ -15,7 +15,9 @@ class SocketLine final : public Line {
   bool send(const std::string& message, Deadline deadline) override {
     return send_message(socket_.get(), message, deadline);
   }
-  std::optional<std::string> receive(Deadline deadline) override { return receive_message(socket_.get(), deadline); }
+  std::optional<std::string> receive(Deadline deadline) override {
+    return receive_message(socket_.get(), deadline);
+  }
 
  private:
   Descriptor socket_;
@@ -25,13 +27,16 @@ class SocketLine final : public Line {
 class LauncherLine final : public Line {
  public:
   LauncherLine(const std::string& token, bool is_caller)
-      : Line(is_caller), own_(concat("skua-line-", token, is_caller ? "-a" : "-b")),
+      : Line(is_caller),
+        own_(concat("skua-line-", token, is_caller ? "-a" : "-b")),
         other_(concat("skua-line-", token, is_caller ? "-b" : "-a")) {}
   ~LauncherLine() override {
     while (sent_ > 0) pmix::unpublish(concat(own_, --sent_));
   }
 
-  bool send(const std::string& message, Deadline) override { return pmix::publish(concat(own_, sent_++), message); }
+  bool send(const std::string& message, Deadline) override {
+    return pmix::publish(concat(own_, sent_++), message);
+  }
 
   std::optional<std::string> receive(Deadline deadline) override {
     for (;; std::this_thread::sleep_for(time_between_lookups)) {

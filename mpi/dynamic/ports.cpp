@@ -39,11 +39,13 @@ bool is_listed(const std::string& socket_name) try {
   return false;
 }
 
-// Waits for an answer to the secret, and confirms it. The caller has the last word, because it may give up just
-// as it is answered.
-bool greet(Line& line, const std::string& secret, Deadline deadline, const std::function<bool()>& is_port_open) {
+// Waits for an answer to the secret, and confirms it. The caller has the last word, because it may give up
+// just as it is answered.
+bool greet(Line& line, const std::string& secret, Deadline deadline,
+           const std::function<bool()>& is_port_open) {
   if (!line.send(secret, deadline)) return false;
-  while (!line.receive(is_port_open ? std::min(deadline, Clock::now() + 10 * time_between_lookups) : deadline)) {
+  while (
+      !line.receive(is_port_open ? std::min(deadline, Clock::now() + 10 * time_between_lookups) : deadline)) {
     if (!is_port_open || !is_port_open() || Clock::now() >= deadline) return false;
   }
   return line.send("", never);
@@ -99,7 +101,8 @@ std::unique_ptr<Line> Port::call(const std::string& name, std::chrono::seconds p
     std::unique_ptr<Line> line = line_over_socket(std::move(*socket), true);
     if (greet(*line, secret, deadline, nullptr)) return line;
   } else if (!is_listed(socket_name)) {
-    fail(ErrorClass::port, "the port is closed, or belongs to another user, or to another launcher on another host");
+    fail(ErrorClass::port,
+         "the port is closed, or belongs to another user, or to another launcher on another host");
   } else if (std::unique_ptr<Line> line = call_through_launcher(socket_name, secret, deadline)) {
     return line;
   }
@@ -118,9 +121,12 @@ std::unique_ptr<Line> Port::answer(Deadline deadline) {
 
 std::unique_ptr<Line> Port::next_caller(Deadline deadline) {
   do {
-    const Deadline next_lookup = is_listed_ ? std::min(deadline, Clock::now() + time_between_lookups) : deadline;
-    if (std::optional<Descriptor> socket = listener_.answer(next_lookup)) return line_over_socket(std::move(*socket), false);
-    const std::optional<std::string> token = is_listed_ ? pmix::look_up(caller_key(socket_name_)) : std::nullopt;
+    const Deadline next_lookup =
+        is_listed_ ? std::min(deadline, Clock::now() + time_between_lookups) : deadline;
+    if (std::optional<Descriptor> socket = listener_.answer(next_lookup))
+      return line_over_socket(std::move(*socket), false);
+    const std::optional<std::string> token =
+        is_listed_ ? pmix::look_up(caller_key(socket_name_)) : std::nullopt;
     const std::lock_guard lock(mutex);
     if (token && std::exchange(answered_, *token) != *token) return line_through_launcher(*token, false);
   } while (is_open_ && Clock::now() < deadline);

@@ -7,9 +7,9 @@
 
 namespace skua::dynamic {
 
-// Where the leaders of two groups get a Line to each other. Its name is that of a socket, and then a secret that
-// a caller has to know. Callers on other hosts come by way of the launcher. Calls block, and any thread may make
-// them.
+// Where the leaders of two groups get a Line to each other. Its name is that of a socket, and then a secret
+// that a caller has to know. Callers on other hosts come by way of the launcher. Calls block, and any thread
+// may make them.
 class Port {
  public:
   Port();

@@ -8,7 +8,4 @@ namespace skua::p2p {
 // left. Call it after using one, with the lane's lock held.
 void watch_device_mappings(Lane& lane);
 
-// The bytes of messages that were copied straight from such a mapping.
-inline std::atomic<std::uint64_t> bytes_from_mappings = 0;
-
 }  // namespace skua::p2p

@@ -60,7 +60,7 @@ bool take_exported(Peer& peer, const accelerator::Export& exported, ReceiveReque
   peer.device.import_failed = mapping.address() == nullptr;
   if (peer.device.import_failed) return false;
   copy_into(receive, Buffer::of_bytes(mapping.address(), receive.status.bytes, device));
-  bytes_from_mappings += receive.status.bytes;
+  add_to(Statistic::device_mapped_bytes, static_cast<std::int64_t>(receive.status.bytes));
   return true;
 }
 

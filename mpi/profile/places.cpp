@@ -9,8 +9,8 @@
 #include <cstdlib>
 #include <memory>
 
-#include "mpi/check/origin.hpp"
-#include "mpi/core/observer.hpp"
+#include "mpi/base/descriptor.hpp"
+#include "mpi/base/symbols.hpp"
 
 namespace skua::profile {
 namespace {
@@ -109,11 +109,6 @@ std::string demangled(const std::string& name) {
   return plain ? plain.get() : name;
 }
 
-std::string source_place(std::uintptr_t address) {
-  const std::string text = check::Origin::of({"", "", reinterpret_cast<const void*>(address + 1)}).describe();
-  return text.substr(std::min(text.size(), std::string_view(" at ").size()));
-}
-
 }  // namespace
 
 std::optional<Account> site_at(const char* function, std::uintptr_t address) {
@@ -124,19 +119,18 @@ std::optional<Account> site_at(const char* function, std::uintptr_t address) {
     site = {function, path_of(module), address - 1 - module.dlpi_addr};
     return true;
   });
-  const std::string_view file = last_part(site.module);
-  if (file.starts_with("libmpi") || file.starts_with("libskua")) return {};
+  if (Module{last_part(site.module)}.is_part_of_mpi()) return {};
   return site;
 }
 
 PlaceNames name_places(const Costs& sites) {
-  struct Module {
+  struct Binary {
     std::map<std::uint64_t, std::string> functions;
     // Nothing for a module that only other ranks have loaded.
     std::optional<std::uintptr_t> base;
     bool has_lines = false;
   };
-  std::map<std::string, Module> modules;
+  std::map<std::string, Binary> modules;
   for (const auto& [site, cost] : sites) modules[site.module].functions[site.number] = "";
   each_module([&](const dl_phdr_info& loaded) {
     if (const auto found = modules.find(path_of(loaded)); found != modules.end())
@@ -151,12 +145,12 @@ PlaceNames name_places(const Costs& sites) {
 
   PlaceNames names;
   for (const auto& [site, cost] : sites) {
-    Module& module = modules[site.module];
+    Binary& module = modules[site.module];
     std::string& name = names[site];
     if (site.module.empty()) {
       name = "other places";
     } else if (module.has_lines && module.base) {
-      name = source_place(*module.base + site.number);
+      name = Symbols::shared().place_of(*module.base + site.number);
     } else {
       name = concat(last_part(site.module), '+', reinterpret_cast<const void*>(site.number));
     }

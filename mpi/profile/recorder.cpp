@@ -8,7 +8,6 @@
 
 #include "mpi/core/request.hpp"
 #include "mpi/core/runtime.hpp"
-#include "mpi/p2p/device_mappings.hpp"
 #include "mpi/profile/places.hpp"
 #include "transport/processes.hpp"
 
@@ -45,7 +44,7 @@ void charge(Cost& cost, std::uint64_t time, std::uint64_t bytes) {
 }
 
 void add_library_figures(Totals& totals) {
-  totals[Path::device_ipc] = p2p::bytes_from_mappings;
+  totals[Path::device_ipc] = total(Statistic::device_mapped_bytes);
   totals[Path::device_download] = total(Statistic::device_download_bytes);
   totals[Path::device_upload] = total(Statistic::device_upload_bytes);
   totals[Path::device_network] = total(Statistic::network_device_bytes);

@@ -32,7 +32,8 @@ void Circuit::commit_with_loan(PacketKind kind, const Header& header, const Memo
 
   lent.registration = transport_.register_memory(data);
   const std::string key = lent.registration->key();
-  const std::string tail = key + bytes_of(Trailer{reinterpret_cast<std::uintptr_t>(data.address), key.size()});
+  const std::string tail =
+      key + bytes_of(Trailer{reinterpret_cast<std::uintptr_t>(data.address), key.size()});
   if (parcel.body_bytes + tail.size() > Parcel::small_capacity)
     fail(ErrorClass::intern, "the network's keys have ", key.size(), " bytes, which is too many");
   std::memcpy(parcel.body().data() + parcel.body_bytes, tail.data(), tail.size());
