@@ -130,7 +130,8 @@ bool answer_questions(const Stall& stall) try {
   if (question.round == 0) return false;
   if (question.round != seen.round || stall.since != seen.since)
     seen = {question.round, stall.since, polls_that_miss_nothing()};
-  if (seen.polls_left == 0 || --seen.polls_left != 0) return false;
+  if (seen.polls_left == 0) return false;
+  if (--seen.polls_left != 0) return false;
   const Witness::Result result = witness->testify(question, stall);
   if (result == Witness::Result::postponed) seen.polls_left = 1;
   return result == Witness::Result::moved;
