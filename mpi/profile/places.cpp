@@ -11,6 +11,7 @@
 
 #include "mpi/base/descriptor.hpp"
 #include "mpi/base/symbols.hpp"
+#include "mpi/base/text.hpp"
 
 namespace skua::profile {
 namespace {
