@@ -97,7 +97,7 @@ int main(void) {
   measure("add", add, heap, 8);
   measure("fetch_add", fetch_add, heap, 8);
   measure("compare_swap", compare_swap, heap, 8);
-  measure("round_trip", ping_pong, heap + longest / sizeof(long), 8);
+  measure("round_trip", ping_pong, (long*)((char*)heap + longest), 8);
   measure("static:put+quiet", put_and_quiet, &static_word, 8);
   measure("static:g", get_value, &static_word, 8);
   measure("static:fetch_add", fetch_add, &static_word, 8);

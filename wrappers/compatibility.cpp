@@ -33,7 +33,7 @@ std::string find_file(const std::string& name) {
 // What the loader finds when it links the program, redirected, to all its libraries and then stops.
 std::string trace_loading(const std::string& path) {
   const std::string command = concat(redirect_commands(), "LC_ALL=C exec ldd -r -- ", quoted(path), " 2>&1");
-  FILE* pipe = popen(command.c_str(), "r");  // NOLINT(cert-env33-c): every word is quoted.
+  FILE* pipe = popen(command.c_str(), "r");  // NOLINT(bugprone-command-processor): every word is quoted.
   if (pipe == nullptr) fail_system("cannot run ldd");
   std::string text;
   for (int character = 0; (character = std::fgetc(pipe)) != EOF;) text += static_cast<char>(character);

@@ -100,14 +100,13 @@ std::unique_ptr<Line> start_and_meet(std::vector<pmix::Program>& programs) {
 
 Ref<Communicator> spawn(const AtRoot<std::vector<Command>>& commands, int root, Communicator& parents,
                         std::vector<bool>& started) {
-  constexpr std::size_t most_processes = 1 << 16;
   std::vector<pmix::Program> programs;
   // For each process that is asked for, whether it is to be started.
   const std::string chosen = on_behalf_of(parents, root, [&] {
     std::string marks;
     for (const Command& command : commands()) {
-      if (marks.size() + command.most_processes > most_processes) {
-        fail(ErrorClass::spawn, "a job has at most ", most_processes, " ranks");
+      if (marks.size() + command.most_processes > pmix::most_ranks) {
+        fail(ErrorClass::spawn, "a job has at most ", pmix::most_ranks, " ranks");
       }
       const int count = programs.emplace_back(program_for(command)).rank_count;
       marks.append(count, 'y').append(command.most_processes - count, 'n');

@@ -34,7 +34,7 @@ void end_with(const Error& fault, Transfer& transfer) {
 std::optional<Error> Port::fault_with(const Peer* peer) {
   if (auto fault = needs_all_ ? health_.collective_fault() : health_.message_fault()) return fault;
   if (peer == nullptr || !peer->has_ended) return std::nullopt;
-  const Error fault(ErrorClass::proc_failed, concat("rank ", peers_->rank_of(peer->id), " has failed"));
+  Error fault(ErrorClass::proc_failed, concat("rank ", peers_->rank_of(peer->id), " has failed"));
   if (needs_all_) health_.mark_broken(fault);
   return fault;
 }

@@ -11,6 +11,7 @@ namespace {
 // partitions faster than they could be sent. Then it waits for its neighbours, or for the next progress.
 constexpr std::size_t worthwhile_bytes = 4 * KiB;
 constexpr std::chrono::microseconds burst_gap{2};
+constexpr std::size_t most_unweighed_bytes = 64 * KiB;
 constexpr std::size_t most_held_bytes = 1 * MiB;
 
 using Clock = std::chrono::steady_clock;
@@ -64,18 +65,22 @@ class PartitionedSend final : public PartitionedRequest {
     if (unready_ == 0 && division_.total_bytes == 0) send({}, 0);
     if (unready_ == 0 || is_worth_sending()) {
       send_held();
-      if (!is_idle()) port_.engine().poll();
-      if (unready_ != 0) last_weighed_ = Clock::now();
+      if (unready_ != 0) {
+        if (!is_idle()) port_.engine().poll();
+        last_weighed_ = Clock::now();
+      }
       advance();
     }
   }
 
  private:
   bool is_worth_sending() {
-    if (unweighed_bytes_ < worthwhile_bytes) return false;
+    // Reading the clock takes as long as marking a partition, so it is done less often as a burst goes on.
+    const std::size_t held_bytes = held_.size() * division_.partition_bytes;
+    if (unweighed_bytes_ < std::clamp(held_bytes / 2, worthwhile_bytes, most_unweighed_bytes)) return false;
     unweighed_bytes_ = 0;
     const Clock::time_point before = std::exchange(last_weighed_, Clock::now());
-    return last_weighed_ - before > burst_gap || held_.size() * division_.partition_bytes >= most_held_bytes;
+    return last_weighed_ - before > burst_gap || held_bytes >= most_held_bytes;
   }
 
   bool poll() override {

@@ -126,10 +126,8 @@ void Engine::take_offer(Peer& peer, const Selector& selector, std::span<const st
   transport::Endpoint& endpoint = connect(peer);
   if (wanted <= data.size()) {
     receive.write(0, data);
-  } else if (peer.has_ended) {
-    route.reset();
-  } else if (peer.circuit != nullptr) {
-    if (fetch_loan(peer, offer, receive)) return;
+  } else if (peer.has_ended || peer.circuit != nullptr) {
+    if (!peer.has_ended && fetch_loan(peer, offer, receive)) return;
     route.reset();
   } else if (offer.is_from_device || receive.buffer.device != nullptr) {
     route = take_device_offer(peer, payload, receive);

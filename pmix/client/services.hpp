@@ -7,6 +7,9 @@
 // What a launcher does on request. Calls block. A singleton gets an mpirun of its own when it needs one.
 namespace skua::pmix {
 
+// Of one job.
+inline constexpr int most_ranks = 1 << 20;
+
 // The names that all jobs of one launcher share. False if the key is taken.
 bool publish(const std::string& key, std::string value);
 std::optional<std::string> look_up(const std::string& key);

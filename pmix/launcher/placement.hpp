@@ -6,11 +6,12 @@
 #include <tuple>
 #include <vector>
 
+#include "pmix/client/services.hpp"
 #include "pmix/launcher/topology.hpp"
 
 namespace skua::launcher {
 
-inline constexpr int most_ranks = 1 << 20;
+using pmix::most_ranks;
 inline constexpr int most_hosts = 1 << 16;
 
 // Where the user wants the ranks of one node. With nothing set, they share its CPUs evenly.

@@ -34,7 +34,7 @@ std::vector<CpuSet> pinned_cpus(const JobPlan& plan, const Layout& layout, const
   return cpus;
 }
 
-const std::string& own_or(const std::string& own, const std::string& fallback) {
+std::string own_or(const std::string& own, const std::string& fallback) {
   return own.empty() ? fallback : own;
 }
 

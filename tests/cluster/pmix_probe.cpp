@@ -92,6 +92,7 @@ void take_step(const std::string& step, const std::string& value) {
   if (step == "publish" || step == "lookup" || step == "unpublish") use_name(step, value);
   if (step == "spawn") spawn(value);
   if (step == "peers") std::puts(concat(self.rank, ": ", get(PMIX_RANK_WILDCARD, PMIX_LOCAL_PEERS)).c_str());
+  // NOLINTNEXTLINE(bugprone-command-processor): running a command is the point.
   if (step == "run" && std::system(value.c_str()) != 0) fail(ErrorClass::other, value, " has failed");
 }
 

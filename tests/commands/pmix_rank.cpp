@@ -78,6 +78,7 @@ void take_step(const std::string& step, const std::string& value) {
   if (step == "print") std::puts(value.c_str());
   if (step == "sigwait") wait_for_own_signal();
   if (step == "hang") pause();
+  // NOLINTNEXTLINE(bugprone-command-processor): running a command is the point.
   if (step == "run" && std::system(value.c_str()) != 0) std::exit(1);
 }
 

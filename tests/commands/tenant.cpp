@@ -67,6 +67,7 @@ void run_children() {
   if (child == 0) std::exit(7);
   int status = 0;
   require(waitpid(child, &status, 0) == child && WEXITSTATUS(status) == 7, "fork");
+  // NOLINTNEXTLINE(bugprone-command-processor): running a command is the point.
   require(WEXITSTATUS(std::system("exit 8")) == 8, "system");
 }
 

@@ -99,7 +99,7 @@ void send_and_forget(int count) {
 }
 
 void take_step(const std::string& step, const std::string& value) {
-  const int number = std::atoi(value.c_str());
+  const int number = static_cast<int>(std::strtol(value.c_str(), nullptr, 10));
   if (step == "tell") {
     tell(fact(value));
   } else if (step == "print") {

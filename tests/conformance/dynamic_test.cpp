@@ -192,7 +192,7 @@ TEST(Spawn, AForgottenSendOutlivesItsJob) {
     const Comm child = spawn(1, {step}, MPI_INFO_NULL, MPI_COMM_SELF);
     // Time enough for the child to end, if it were to.
     usleep(50'000);
-    Ints numbers(std::atoi(step + 5));
+    Ints numbers(std::stoi(step + 5));
     MPI_Recv(numbers.data(), static_cast<int>(numbers.size()), MPI_INT, 0, 1, child, MPI_STATUS_IGNORE);
     EXPECT_EQ(numbers, Ints(numbers.size(), 7));
   }

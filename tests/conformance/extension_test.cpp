@@ -49,9 +49,11 @@ TEST(Mpich, AnErrorHandlerOwnsItsState) {
   EXPECT_EQ(MPI_Send(nullptr, 0, MPI_INT, world_size(), 0, comm), MPI_ERR_RANK);
   EXPECT_EQ(std::pair(state[0], state[1]), std::pair(MPI_ERR_RANK, 0));
   comm = Comm();
-  Errhandler(ask(MPIX_File_create_errhandler_x, note, count_destruction, state));
-  Errhandler(ask(MPIX_Win_create_errhandler_x, note, count_destruction, state));
-  Errhandler(ask(MPIX_Session_create_errhandler_x, note, nullptr, state));
+  for (MPI_Errhandler handler : {ask(MPIX_File_create_errhandler_x, note, count_destruction, state),
+                                 ask(MPIX_Win_create_errhandler_x, note, count_destruction, state),
+                                 ask(MPIX_Session_create_errhandler_x, note, nullptr, state)}) {
+    MPI_Errhandler_free(&handler);
+  }
   EXPECT_EQ(state[1], 3);
 }
 

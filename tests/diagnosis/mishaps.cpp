@@ -128,8 +128,8 @@ const Scenarios deadlocks = {
     {"ring", [] { receive(next()); }},
     {"large_sends",
      [] {
-       const std::vector<char> data(1'000'000);
-       MPI_Send(data.data(), 1'000'000, MPI_CHAR, next(), 4, MPI_COMM_WORLD);
+       const std::vector<char> data(2'000'000);
+       MPI_Send(data.data(), 2'000'000, MPI_CHAR, next(), 4, MPI_COMM_WORLD);
      }},
     {"synchronous", [] { MPI_Ssend(&rank, 1, MPI_INT, next(), 4, MPI_COMM_WORLD); }},
     {"wrong_tag",
@@ -297,7 +297,7 @@ const Scenarios crashes = {
      [] { *static_cast<char*>(mmap(nullptr, 1, PROT_WRITE, MAP_SHARED, memfd_create("", 0), 0)) = 1; }},
     {"fpe", [] { std::raise(SIGFPE); }},
     {"ill", [] { std::raise(SIGILL); }},
-    {"wild_call", [] { reinterpret_cast<void (*)()>(nowhere)(); }},
+    {"wild_call", [] { reinterpret_cast<void (*)()>(const_cast<int*>(nowhere))(); }},
     // free() finds this while it holds its lock.
     {"in_malloc",
      [] {

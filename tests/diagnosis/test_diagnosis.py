@@ -28,7 +28,7 @@ DEADLOCKS = {
     ),
     "large_sends": (
         2,
-        "rank 0*: MPI_Send at * waits for the receive of 1000000 bytes by rank 1 with tag 4 *",
+        "rank 0*: MPI_Send at * waits for the receive of 2000000 bytes by rank 1 with tag 4 *",
         "rank 1*: MPI_Send at * by rank 0 *",
     ),
     "synchronous": (1, "rank 0*: MPI_Ssend at * waits for the receive of 4 bytes by rank 0 *"),

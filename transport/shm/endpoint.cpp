@@ -117,8 +117,13 @@ void ShmEndpoint::promise_to_poll() {
 }
 
 bool ShmEndpoint::prefers_packets(const RemoteMemory& remote) const {
-  return remote.block_bytes == 0 &&
-         doorbell_.streams_to.load(std::memory_order_relaxed) == this_process().neighbour().pid();
+  if (remote.block_bytes != 0) return false;
+  // A sender that goes straight on to wait makes its promise a moment after its offer.
+  const int pid = this_process().neighbour().pid();
+  for (int patience = ring_beats_cross_memory() ? 16 : 0; patience > 0; --patience, cpu_relax()) {
+    if (doorbell_.streams_to.load(std::memory_order_relaxed) == pid) return true;
+  }
+  return doorbell_.streams_to.load(std::memory_order_relaxed) == pid;
 }
 
 // Invitations must not fill the ring of a process that is busy elsewhere.

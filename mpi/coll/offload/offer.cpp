@@ -136,7 +136,9 @@ Task prepare(const Call& call, Membership& membership, const Job& job,
   const auto sort =
       std::tuple(job.kind, job.memory, job.op, job.primitive, static_cast<int>(std::bit_width(job.in_bytes)));
   if (const auto known = membership.verdicts.find(sort); known != membership.verdicts.end()) {
-    if (known->second && !(operation = membership.team->prepare(job))) fail_to("prepare a collective");
+    if (!known->second) co_return;
+    operation = membership.team->prepare(job);
+    if (!operation) fail_to("prepare a collective");
     co_return;
   }
   operation = membership.team->prepare(job);
