@@ -103,9 +103,6 @@ function(skua_add_job name chapter)
     $<TARGET_FILE:mpirun> ${arg_OPTIONS} -n ${arg_RANKS} $<TARGET_FILE:${chapter}_${arg_ABI}> ${arg_ARGUMENTS})
   set_tests_properties(conformance.${name} PROPERTIES
     ENVIRONMENT "${arg_ENVIRONMENT}" LABELS "${arg_LABELS}" SKIP_RETURN_CODE 77 TIMEOUT 300)
-  # The leak checker can misread the size of a thread's dynamic TLS, and then crashes at exit.
-  set_tests_properties(conformance.${name} PROPERTIES
-    ENVIRONMENT_MODIFICATION ASAN_OPTIONS=string_append::intercept_tls_get_addr=0)
 endfunction()
 
 # skua_add_chapter(chapter [DEVICE] [RUNS ...] [ONLY ...] [ARGUMENTS ...]): runs <chapter>_test.cpp on
