@@ -5,12 +5,14 @@ set(ofi_run RANKS 3 NEEDS transport_ofi ENVIRONMENT SKUA_TRANSPORT=ofi ${skua_on
 skua_add_conformance_program(network standard)
 skua_add_job(network.ucx network ${skua_run_ucx} SKUA_TEST_MEMORY=test)
 skua_add_job(network.cluster network ${skua_run_cluster} --least-bytes 40000000 LABELS heavy network)
-# libfabric's TCP provider has atomics only under the layer that it shares with verbs.
-skua_add_job(network.ofi network ${ofi_run} SKUA_TEST_MEMORY=test SKUA_TEST_NO_NETWORK_ATOMICS=1)
-skua_add_job(network.ofi_rxm network ${ofi_run} FI_PROVIDER=^net LABELS heavy network)
+skua_add_job(network.ofi network ${ofi_run} SKUA_TEST_MEMORY=test)
 
+# ofi_rxm's own buffers take 37 MB once they are used, which leaves less of the test's allowance.
+set(flood_limit_ucx 48M)
+set(flood_limit_ofi 16M)
 foreach(network ucx ofi)
-  skua_add_job(scale.flood.${network} scale ${skua_run_${network}} LABELS heavy network
+  skua_add_job(scale.flood.${network} scale ${skua_run_${network}} SKUA_UNEXPECTED_LIMIT=${flood_limit_${network}}
+    LABELS heavy network
     ARGUMENTS --gtest_filter=Flood.EagerMessagesToALateReceiver)
   skua_add_job(thread.lanes.${network} thread ${skua_run_${network}} SKUA_NETWORK_LANES=3 LABELS heavy network
     ARGUMENTS --thread-multiple)
@@ -20,7 +22,7 @@ if(TARGET transport_ofi)
   add_library(strict_provider MODULE harness/strict_provider.cpp)
   target_link_libraries(strict_provider PRIVATE skua_test_device PkgConfig::libfabric)
   foreach(chapter network p2p window)
-    skua_add_job(${chapter}.strict_provider ${chapter} ${ofi_run} FI_PROVIDER=^net SKUA_TEST_MEMORY=test
+    skua_add_job(${chapter}.strict_provider ${chapter} ${ofi_run} SKUA_TEST_MEMORY=test
       SKUA_TEST_STRICT_PROVIDER=1 LD_PRELOAD=$<TARGET_FILE:strict_provider> LABELS heavy network)
   endforeach()
 endif()

@@ -165,7 +165,7 @@ TEST(NetworkWindow, AtomicsAreTheNetworksOwnOnlyIfAllRanksAskForThat) {
     Counters own{};
     const Info info = make_info("acc_single_intrinsic", world_rank() < askers ? "true" : "false");
     const Win window(ask(MPI_Win_create, &own, sizeof own, 1, info, MPI_COMM_WORLD));
-    const bool is_native = askers == world_size() && std::getenv("SKUA_TEST_NO_NETWORK_ATOMICS") == nullptr;
+    const bool is_native = askers == world_size();
     EXPECT_EQ(info_value(Info(ask(MPI_Win_get_info, window)), "acc_single_intrinsic"),
               is_native ? "true" : "false");
     EXPECT_EQ(update_together(window, own) > 0, is_native);

@@ -35,10 +35,11 @@ std::string_view core_of(const fi_info& info) {
   return name.substr(0, name.find(';'));
 }
 
-// Any hardware comes first, then TCP without a layer on top. The rest are slow, or do not leave the node.
+// Any hardware comes first, then TCP under ofi_rxm. TCP's own reliable endpoints are faster, but lose a
+// message when two of them connect to each other at once. The rest are slow, or do not leave the node.
 int merit(const fi_info& info) {
   const std::string_view core = core_of(info);
-  if (uses_sockets(info)) return core == info.fabric_attr->prov_name ? 2 : 1;
+  if (uses_sockets(info)) return core == info.fabric_attr->prov_name ? 1 : 2;
   return core == "udp" || core == "sockets" || core == "shm" || core == "sm2" || core == "lnx" ? 0 : 3;
 }
 

@@ -29,10 +29,10 @@ struct InboxPlan {
   std::size_t stride() const { return sizeof(Inbox) + round_up(body_bytes, cache_line); }
 };
 
-// A socket has buffers of its own, and a round trip on it costs as much as copying a few hundred kilobytes.
-// So its inboxes are large, and few enough to stay in the cache. A card needs many, to ride out a burst.
+// A round trip on a socket costs as much as copying a few hundred kilobytes, so its inboxes are large. A card
+// needs many, to ride out a burst.
 InboxPlan plan_inboxes(const fi_info& info) {
-  InboxPlan plan = uses_sockets(info) ? InboxPlan{2, 512 * KiB} : InboxPlan{64, 32 * KiB};
+  InboxPlan plan = uses_sockets(info) ? InboxPlan{16, 128 * KiB} : InboxPlan{64, 32 * KiB};
   plan.body_bytes = std::min(plan.body_bytes, info.ep_attr->max_msg_size - Worker::head_bytes);
   return plan;
 }
