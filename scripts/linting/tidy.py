@@ -13,6 +13,7 @@ CLANG_TIDY = Path(__file__).resolve().parents[2] / ".tools/lint/bin/clang-tidy"
 # It would look for the standard library in its own folder. backtrace.h lies among GCC's own headers.
 GCC_HEADERS = subprocess.check_output(["gcc", "-print-file-name=include"], text=True).strip()
 SYSTEM_FLAGS = ["--gcc-toolchain=/usr", "--sysroot=/", f"-idirafter{GCC_HEADERS}"]
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "skua" / "clang-tidy"
 # Optimisation and warning flags are the compiler's business, and clang does not know all of GCC's.
 MEANINGFUL_FLAGS = (
     "-D",
