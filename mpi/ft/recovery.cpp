@@ -82,11 +82,13 @@ void connect_all() {
   if (job.size() > most_ranks || std::ranges::all_of(job.members(), transport::shares_memory_with)) return;
   const auto comm = make_ref<Communicator>(
       Communicator::Plan{job, nullptr, mix(transport::this_process().card().job, "connect")});
-  const auto if_far = [&](int rank) { return transport::shares_memory_with(rank) ? proc_null : rank; };
-  for (int step = 1; step < job.size(); ++step) {
+  // The lower rank of each pair calls first, because libfabric's TCP can lose a message if both do.
+  for (int other = 0; other < job.size(); ++other) {
+    if (transport::shares_memory_with(other)) continue;
     Status status;
-    p2p::sendrecv({}, if_far((comm->rank() + step) % job.size()), 0, {},
-                  if_far((comm->rank() + job.size() - step) % job.size()), 0, *comm, status);
+    if (other < comm->rank()) p2p::receive({}, other, 0, *comm, status);
+    p2p::send({}, other, 0, *comm, p2p::Mode::standard);
+    if (other > comm->rank()) p2p::receive({}, other, 0, *comm, status);
   }
   await_survivors(*comm);
 }

@@ -35,11 +35,12 @@ std::string_view core_of(const fi_info& info) {
   return name.substr(0, name.find(';'));
 }
 
-// Any hardware comes first, then TCP under ofi_rxm. TCP's own reliable endpoints are faster, but lose a
-// message when two of them connect to each other at once. The rest are slow, or do not leave the node.
-int merit(const fi_info& info) {
+// Any hardware comes first, then TCP. The rest are slow, or do not leave the node. TCP's own reliable
+// endpoints lose a message when two connect to each other at once, and ofi_rxm is not reliable after a peer
+// has died. A job that tolerates deaths connects its pairs one way at the start.
+int merit(const fi_info& info, Needs needs) {
   const std::string_view core = core_of(info);
-  if (uses_sockets(info)) return core == info.fabric_attr->prov_name ? 1 : 2;
+  if (uses_sockets(info)) return (core == info.fabric_attr->prov_name) == needs.fault_tolerance ? 2 : 1;
   return core == "udp" || core == "sockets" || core == "shm" || core == "sm2" || core == "lnx" ? 0 : 3;
 }
 
@@ -64,7 +65,7 @@ Info with_capabilities(const fi_info& chosen, std::uint64_t capabilities) {
 
 bool uses_sockets(const fi_info& info) { return core_of(info) == "tcp" || core_of(info) == "net"; }
 
-Info choose_provider(bool wants_device_memory, std::string& reason) {
+Info choose_provider(Needs needs, std::string& reason) {
   int status = 0;
   const Info offers = find(*hints_for(0), status);
   if (!offers) {
@@ -76,10 +77,10 @@ Info choose_provider(bool wants_device_memory, std::string& reason) {
   }
   const fi_info* best = offers.get();
   for (const fi_info* offer = best; offer != nullptr; offer = offer->next) {
-    if (merit(*offer) > merit(*best)) best = offer;
+    if (merit(*offer, needs) > merit(*best, needs)) best = offer;
   }
   // The extras are taken if the best provider has them, but are no reason to change to another.
-  const std::uint64_t device = wants_device_memory ? FI_HMEM : 0;
+  const std::uint64_t device = needs.device_memory ? FI_HMEM : 0;
   for (const std::uint64_t extras : {std::uint64_t{FI_ATOMIC} | device, device, std::uint64_t{FI_ATOMIC}}) {
     if (Info richer = extras != 0 ? with_capabilities(*best, extras) : nullptr) return richer;
   }

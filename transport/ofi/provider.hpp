@@ -15,7 +15,12 @@ using Info = std::unique_ptr<fi_info, FreeInfo>;
 
 bool uses_sockets(const fi_info& info);
 
+struct Needs {
+  bool device_memory;
+  bool fault_tolerance;
+};
+
 // Null on failure, with the cause in `reason`.
-Info choose_provider(bool wants_device_memory, std::string& reason);
+Info choose_provider(Needs needs, std::string& reason);
 
 }  // namespace skua::transport::ofi

@@ -159,10 +159,10 @@ class OfiWorker final : public Worker {
 
 class OfiLibrary final : public Library {
  public:
-  explicit OfiLibrary(bool wants_device_memory) : wants_device_memory_(wants_device_memory) {}
+  explicit OfiLibrary(Needs needs) : needs_(needs) {}
 
   std::unique_ptr<Worker> open_worker(std::string& reason) noexcept override {
-    Info info = choose_provider(wants_device_memory_, reason);
+    Info info = choose_provider(needs_, reason);
     if (!info) return nullptr;
     auto worker = std::make_unique<OfiWorker>();
     if (worker->start(std::move(info))) return worker;
@@ -171,13 +171,14 @@ class OfiLibrary final : public Library {
   }
 
  private:
-  bool wants_device_memory_;
+  Needs needs_;
 };
 
 }  // namespace
 }  // namespace skua::transport::ofi
 
 skua::ComponentOffer skua::skua_component_v1(const ComponentHost* host) noexcept {
-  static transport::ofi::OfiLibrary library(host->parameter_number("network_device_direct") != 0);
+  static transport::ofi::OfiLibrary library(
+      {host->parameter_number("network_device_direct") != 0, host->parameter_number("fault_tolerance") != 0});
   return {static_cast<transport::network::Library*>(&library), nullptr};
 }
