@@ -10,7 +10,7 @@
 #include "mpi/base/error.hpp"
 #include "mpi/base/install.hpp"
 #include "mpi/base/parsing.hpp"
-#include "pmix/launcher/redirect.hpp"
+#include "pmix/launcher/node/redirect.hpp"
 #include "wrappers/compiler_command.hpp"
 
 namespace skua {

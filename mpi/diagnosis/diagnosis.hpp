@@ -2,7 +2,7 @@
 
 #include "pmix/client/job.hpp"
 
-// A rank's part in explaining a job that hangs or crashes. mpirun's is pmix/launcher/inquiry.hpp.
+// A rank's part in explaining a job that hangs or crashes. mpirun's is pmix/launcher/head/inquiry.hpp.
 namespace skua::diagnosis {
 
 // Whenever MPI starts: before this process waits for any other, and once it can communicate.

@@ -1,9 +1,13 @@
 skua_add_layer(launcher
-  SOURCES agents.cpp bulletin.cpp command_line.cpp daemon.cpp doorway.cpp environment.cpp event_loop.cpp exchange.cpp gpus.cpp
-          guard.cpp head.cpp hosts.cpp input.cpp job.cpp layout.cpp link.cpp machines.cpp mapping.cpp messages.cpp
-          node.cpp options.cpp output.cpp placement.cpp plan.cpp processes.cpp redirect.cpp roster.cpp server.cpp
-          share.cpp slurm.cpp supervisor.cpp topology.cpp tree.cpp
-          foreign_options.cpp inquiry.cpp lookout.cpp view.cpp
+  SOURCES command_line.cpp daemon.cpp foreign_options.cpp options.cpp supervisor.cpp
+          head/bulletin.cpp head/head.cpp head/inquiry.cpp head/job.cpp head/machines.cpp head/roster.cpp
+          head/view.cpp
+          node/exchange.cpp node/input.cpp node/lookout.cpp node/node.cpp node/plan.cpp node/redirect.cpp
+          node/server.cpp node/share.cpp
+          tree/agents.cpp tree/doorway.cpp tree/link.cpp tree/messages.cpp tree/slurm.cpp tree/tree.cpp
+          placement/gpus.cpp placement/hosts.cpp placement/layout.cpp placement/mapping.cpp placement/placement.cpp
+          placement/topology.cpp
+          system/environment.cpp system/event_loop.cpp system/guard.cpp system/output.cpp system/processes.cpp
   USES skua_accelerator skua_pmix_client PkgConfig::hwloc PkgConfig::libevent PkgConfig::pmix)
 skua_add_command(mpirun SOURCES main.cpp USES skua_launcher)
 skua_ship_link(bin/mpiexec mpirun)
@@ -12,7 +16,7 @@ skua_ship_file(leaks.supp share/skua)
 skua_ship_file(valgrind.supp share/skua)
 
 # It links to nothing, so it can have no sanitizer, stack protector or call that the compiler makes up.
-add_library(redirect MODULE redirect_audit.cpp)
+add_library(redirect MODULE node/redirect_audit.cpp)
 target_include_directories(redirect PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(redirect PRIVATE -fno-sanitize=all -fno-stack-protector -fno-builtin -fno-exceptions)
 target_link_options(redirect PRIVATE -fno-sanitize=all -nostdlib LINKER:--no-undefined)

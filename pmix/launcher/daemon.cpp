@@ -6,8 +6,8 @@
 
 #include "mpi/base/error.hpp"
 #include "mpi/base/parameters.hpp"
-#include "pmix/launcher/doorway.hpp"
 #include "pmix/launcher/supervisor.hpp"
+#include "pmix/launcher/tree/doorway.hpp"
 
 namespace skua::launcher {
 namespace {

@@ -8,7 +8,7 @@
 #include "mpi/base/parsing.hpp"
 #include "mpi/base/spelling.hpp"
 #include "pmix/launcher/options.hpp"
-#include "pmix/launcher/output.hpp"
+#include "pmix/launcher/system/output.hpp"
 
 namespace skua::launcher {
 namespace {

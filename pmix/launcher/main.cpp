@@ -6,9 +6,9 @@
 #include "pmix/launcher/command_line.hpp"
 #include "pmix/launcher/daemon.hpp"
 #include "pmix/launcher/options.hpp"
-#include "pmix/launcher/output.hpp"
-#include "pmix/launcher/slurm.hpp"
 #include "pmix/launcher/supervisor.hpp"
+#include "pmix/launcher/system/output.hpp"
+#include "pmix/launcher/tree/slurm.hpp"
 
 namespace skua::launcher {
 namespace {

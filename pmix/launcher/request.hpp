@@ -4,9 +4,9 @@
 #include <tuple>
 #include <vector>
 
-#include "pmix/launcher/environment.hpp"
-#include "pmix/launcher/hosts.hpp"
-#include "pmix/launcher/placement.hpp"
+#include "pmix/launcher/placement/hosts.hpp"
+#include "pmix/launcher/placement/placement.hpp"
+#include "pmix/launcher/system/environment.hpp"
 
 namespace skua::launcher {
 

@@ -11,8 +11,8 @@
 #include "mpi/base/parsing.hpp"
 #include "mpi/base/process.hpp"
 #include "pmix/launcher/daemon.hpp"
-#include "pmix/launcher/guard.hpp"
-#include "pmix/launcher/head.hpp"
+#include "pmix/launcher/head/head.hpp"
+#include "pmix/launcher/system/guard.hpp"
 
 namespace skua::launcher {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "pmix/launcher/node.hpp"
+#include "pmix/launcher/node/node.hpp"
 
 // The two kinds of supervisor. Each first splits its process in two, as fork_supervisor() tells.
 namespace skua::launcher {

@@ -8,7 +8,7 @@
 
 #include "mpi/base/process.hpp"
 #include "mpi/base/text.hpp"
-#include "pmix/launcher/server.hpp"
+#include "pmix/launcher/node/server.hpp"
 
 namespace {
 

@@ -3,7 +3,7 @@
 #include <random>
 
 #include "mpi/base/error.hpp"
-#include "pmix/launcher/hosts.hpp"
+#include "pmix/launcher/placement/hosts.hpp"
 #include "tests/fuzz/targets.hpp"
 #include "tests/unit/scratch_folder.hpp"
 

@@ -6,10 +6,10 @@
 
 #include "mpi/base/parsing.hpp"
 #include "pmix/launcher/command_line.hpp"
-#include "pmix/launcher/doorway.hpp"
-#include "pmix/launcher/link.hpp"
-#include "pmix/launcher/output.hpp"
-#include "pmix/launcher/slurm.hpp"
+#include "pmix/launcher/system/output.hpp"
+#include "pmix/launcher/tree/doorway.hpp"
+#include "pmix/launcher/tree/link.hpp"
+#include "pmix/launcher/tree/slurm.hpp"
 #include "tests/unit/error_message.hpp"
 #include "tests/unit/scratch_folder.hpp"
 

@@ -2,7 +2,7 @@
 
 #include "mpi/base/parsing.hpp"
 #include "pmix/launcher/command_line.hpp"
-#include "pmix/launcher/gpus.hpp"
+#include "pmix/launcher/placement/gpus.hpp"
 #include "tests/unit/error_message.hpp"
 
 namespace skua::launcher {

@@ -2,8 +2,8 @@
 
 #include "mpi/base/parsing.hpp"
 #include "pmix/launcher/command_line.hpp"
-#include "pmix/launcher/mapping.hpp"
-#include "pmix/launcher/plan.hpp"
+#include "pmix/launcher/node/plan.hpp"
+#include "pmix/launcher/placement/mapping.hpp"
 #include "tests/unit/error_message.hpp"
 #include "tests/unit/scratch_folder.hpp"
 

@@ -1,0 +1,47 @@
+#include "pmix/launcher/head/roster.hpp"
+
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "mpi/base/text.hpp"
+#include "pmix/launcher/system/processes.hpp"
+
+namespace skua::launcher {
+
+std::optional<Failure> Roster::joined(int rank) {
+  if (std::exchange(ranks_.at(rank).in_mpi, true)) return not_finalized(rank);
+  most_joins_ = std::max(most_joins_, ++ranks_.at(rank).joins);
+  return find_deserter();
+}
+
+void Roster::left(int rank) { ranks_.at(rank).in_mpi = false; }
+
+std::optional<Failure> Roster::exited(int rank, int wait_status) {
+  Rank& state = ranks_.at(rank);
+  state.has_exited = true;
+  if (!first_out_ || state.joins < ranks_[*first_out_].joins) first_out_ = rank;
+  if (WIFSIGNALED(wait_status)) {
+    const int signal = WTERMSIG(wait_status);
+    return Failure{status_for_signal(signal),
+                   concat(layout_.rank_text(rank), " was killed by ", signal_text(signal))};
+  }
+  if (const int status = WEXITSTATUS(wait_status); status != 0) {
+    const bool finalized = state.joins > 0 && !state.in_mpi && !find_deserter();
+    return Failure{status, concat(layout_.rank_text(rank), " exited with status ", status), !finalized};
+  }
+  return state.in_mpi ? not_finalized(rank) : find_deserter();
+}
+
+Failure Roster::not_finalized(int rank) const {
+  return {1, layout_.rank_text(rank) + " exited without calling MPI_Finalize"};
+}
+
+std::optional<Failure> Roster::find_deserter() const {
+  if (!first_out_ || ranks_[*first_out_].joins == most_joins_) return std::nullopt;
+  return Failure{1, concat(layout_.rank_text(*first_out_),
+                           " exited without calling MPI_Init, where other ranks wait for it")};
+}
+
+}  // namespace skua::launcher
