@@ -9,6 +9,23 @@ function(skua_add_unit_test name)
   set_tests_properties(unit.${name} PROPERTIES TIMEOUT 120)
 endfunction()
 
+# skua_add_command_test(name module [HEAVY] [WRAPPER ...]): a module of Python tests in this folder, or a class of
+# one, which runs the built commands with the help of commands/support.py.
+function(skua_add_command_test name module)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "HEAVY" "" "WRAPPER")
+  add_test(NAME ${name} COMMAND ${arg_WRAPPER} ${Python3_EXECUTABLE} -B -m unittest -v ${module}
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set(environment
+    PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/commands TEST_BUILD_DIR=${PROJECT_BINARY_DIR} TEST_SANITIZE=${SKUA_SANITIZE}
+    TEST_CC=${CMAKE_C_COMPILER} TEST_FC=${CMAKE_Fortran_COMPILER} TEST_PEERS=${SKUA_PEERS}
+    TEST_SOURCE_LINES=${SKUA_HAS_BACKTRACE} TEST_MEMCHECK=${SKUA_HAS_MEMCHECK}
+    TEST_OTHER_ABIS=$<AND:$<BOOL:${SKUA_MPICH_ABI}>,$<BOOL:${SKUA_OPENMPI_ABI}>>)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 400 SKIP_RETURN_CODE 77 ENVIRONMENT "${environment}")
+  if(arg_HEAVY)
+    set_tests_properties(${name} PROPERTIES LABELS heavy)
+  endif()
+endfunction()
+
 # Test code is slow to optimise and gains nothing by it.
 add_compile_options($<$<COMPILE_LANGUAGE:C,CXX>:-O0>)
 

@@ -16,10 +16,4 @@ if(NOT SKUA_SANITIZE)
   add_scenarios(scenarios_asan mpi_abi -fsanitize=address)
 endif()
 
-add_test(NAME commands.check
-  COMMAND Python3::Interpreter -B -m unittest test_check
-  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-set(environment
-  PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/commands TEST_BUILD_DIR=${PROJECT_BINARY_DIR} TEST_SANITIZE=${SKUA_SANITIZE}
-  TEST_SOURCE_LINES=${SKUA_HAS_BACKTRACE} TEST_MEMCHECK=${SKUA_HAS_MEMCHECK})
-set_tests_properties(commands.check PROPERTIES TIMEOUT 300 ENVIRONMENT "${environment}")
+skua_add_command_test(commands.check test_check)

@@ -5,12 +5,11 @@ import shutil
 import unittest
 from pathlib import Path
 
-from support import BUILD, MPIRUN, SANITIZE, CommandTest, Result, Word
+from support import BUILD, HAS_LINES, MPIRUN, SANITIZE, CommandTest, Result, Word
 
 SOURCES = Path(__file__).resolve().parent
 PROGRAMS = BUILD / "tests/check"
 SCENARIOS = PROGRAMS / "scenarios_mpi_abi"
-HAS_LINES = os.environ["TEST_SOURCE_LINES"] == "1"
 VALGRIND = ("valgrind", "--quiet", "--error-exitcode=3", "--leak-check=full")
 
 # For each scenario on two ranks, patterns for the finding and for its two sides. A star stands for the place.

@@ -17,6 +17,7 @@ WHICH_LIBRARY = Path(__file__).resolve().with_name("which_library.c")
 CC = os.environ.get("TEST_CC", "cc")
 # A program must be built with the sanitizers that the library has.
 SANITIZE = [f"-fsanitize={kinds}" for kinds in os.environ.get("TEST_SANITIZE", "").split()]
+HAS_LINES = os.environ.get("TEST_SOURCE_LINES") == "1"
 # Only a hang takes this long.
 PATIENCE = 60
 

@@ -6,10 +6,4 @@ foreach(library mpi_abi mpi_mpich mpi_openmpi)
   endif()
 endforeach()
 
-add_test(NAME commands.diagnosis
-  COMMAND Python3::Interpreter -B -m unittest test_diagnosis
-  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-set(environment
-  PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/commands TEST_BUILD_DIR=${PROJECT_BINARY_DIR} TEST_SANITIZE=${SKUA_SANITIZE}
-  TEST_SOURCE_LINES=${SKUA_HAS_BACKTRACE})
-set_tests_properties(commands.diagnosis PROPERTIES TIMEOUT 400 LABELS heavy ENVIRONMENT "${environment}")
+skua_add_command_test(commands.diagnosis test_diagnosis HEAVY)

@@ -8,12 +8,11 @@ import time
 import unittest
 from pathlib import Path
 
-from support import BUILD, MPIRUN, SANITIZE, CommandTest, Result, Word, state_of
+from support import BUILD, HAS_LINES, MPIRUN, SANITIZE, CommandTest, Result, Word, state_of
 
 SOURCES = Path(__file__).resolve().parent
 PROGRAMS = BUILD / "tests/diagnosis"
 MISHAPS = PROGRAMS / "mishaps_mpi_abi"
-HAS_LINES = os.environ["TEST_SOURCE_LINES"] == "1"
 COMPONENTS = BUILD / "lib/skua/components"
 ON_HOSTS = (SOURCES.parent / "cluster/on_hosts.py",)
 LOOPBACK = {"UCX_TLS": "tcp", "UCX_NET_DEVICES": "lo", "FI_TCP_IFACE": "lo", "FI_NET_IFACE": "lo"}

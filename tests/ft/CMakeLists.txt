@@ -5,8 +5,7 @@ target_link_libraries(survivor PRIVATE mpi_abi)
 function(add_kill_test name first_seed jobs)
   add_test(NAME ft.kills.${name} COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/kills.py ${ARGN}
     $<TARGET_FILE:mpirun> $<TARGET_FILE:survivor> ${first_seed} ${jobs})
-  set_tests_properties(ft.kills.${name} PROPERTIES TIMEOUT 300
-    ENVIRONMENT_MODIFICATION ASAN_OPTIONS=string_append::intercept_tls_get_addr=0)
+  set_tests_properties(ft.kills.${name} PROPERTIES TIMEOUT 300)
 endfunction()
 
 add_kill_test(shm 0 48)
@@ -21,7 +20,4 @@ if(TARGET transport_ucx OR TARGET transport_ofi)
   set_tests_properties(ft.kills.hosts PROPERTIES LABELS heavy)
 endif()
 
-add_test(NAME ft.launcher COMMAND Python3::Interpreter -B -m unittest test_launcher
-  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-set_tests_properties(ft.launcher PROPERTIES TIMEOUT 300
-  ENVIRONMENT "PYTHONPATH=../commands;TEST_BUILD_DIR=${PROJECT_BINARY_DIR};TEST_SANITIZE=${SKUA_SANITIZE}")
+skua_add_command_test(ft.launcher test_launcher)

@@ -8,10 +8,4 @@ foreach(library mpi_abi mpi_mpich mpi_openmpi)
   endif()
 endforeach()
 
-add_test(NAME commands.profile
-  COMMAND Python3::Interpreter -B -m unittest -v test_profile
-  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-set(environment
-  PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/commands TEST_BUILD_DIR=${PROJECT_BINARY_DIR} TEST_SANITIZE=${SKUA_SANITIZE}
-  TEST_CC=${CMAKE_C_COMPILER} TEST_SOURCE_LINES=${SKUA_HAS_BACKTRACE})
-set_tests_properties(commands.profile PROPERTIES TIMEOUT 300 ENVIRONMENT "${environment}")
+skua_add_command_test(commands.profile test_profile)

@@ -11,13 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from pmpi_counter import counter_source
-from support import BUILD, MPIRUN, SANITIZE, CommandTest, Result, Word
+from support import BUILD, HAS_LINES, MPIRUN, SANITIZE, CommandTest, Result, Word
 
 HERE = Path(__file__).resolve().parent
 PROGRAMS = BUILD / "tests/profile"
 WORKLOAD = PROGRAMS / "workload_mpi_abi"
 FIRST_REPORT = "skua-profile/workload_mpi_abi-1.html"
-HAS_LINES = os.environ["TEST_SOURCE_LINES"] == "1"
 HOSTILE = '</script><img src=x onerror="document.title=1">&lt;\\\t<!--'
 NOT_PROFILED = ("MPI_Init", "MPI_Init_thread")
 

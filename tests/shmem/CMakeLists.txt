@@ -11,10 +11,4 @@ if(TARGET transport_ucx OR TARGET transport_ofi)
     WRAPPER ${Python3_EXECUTABLE} ${PROJECT_SOURCE_DIR}/tests/cluster/on_hosts.py --network --least-bytes 1000000)
 endif()
 
-add_test(NAME commands.shmem
-  COMMAND Python3::Interpreter -B -m unittest test_programs
-  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-set_tests_properties(commands.shmem PROPERTIES
-  TIMEOUT 300
-  ENVIRONMENT "TEST_BUILD_DIR=${PROJECT_BINARY_DIR};TEST_SANITIZE=${SKUA_SANITIZE};TEST_CC=${CMAKE_C_COMPILER}"
-  ENVIRONMENT_MODIFICATION PYTHONPATH=set:${PROJECT_SOURCE_DIR}/tests/commands)
+skua_add_command_test(commands.shmem test_programs)
