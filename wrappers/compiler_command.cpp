@@ -24,13 +24,21 @@ std::string library_folder() { return install_prefix() + "/lib"; }
 
 Words compile_flags(const Language& language) { return Words{"-I" + include_folder()} + language.flags; }
 
-Words link_flags(const Language& language) {
-  const std::string folder = library_folder();
+bool is_nvcc(const Words& compiler) {
+  return std::ranges::any_of(compiler,
+                             [](const std::string& word) { return ('/' + word).ends_with("/nvcc"); });
+}
+
+Words run_path(const std::string& folder, const Words& compiler) {
+  // nvcc knows no -Wl, and gives a linker option to a shell as it is.
+  if (is_nvcc(compiler)) return {"-Xlinker", "-rpath", "-Xlinker", quoted(folder)};
   // -Wl would split the folder's name at a comma.
-  const Words run_path = folder.find(',') == std::string::npos
-                             ? Words{"-Wl,-rpath", "-Wl," + folder}
-                             : Words{"-Xlinker", "-rpath", "-Xlinker", folder};
-  Words flags = Words{"-L" + folder} + run_path;
+  if (folder.find(',') != std::string::npos) return {"-Xlinker", "-rpath", "-Xlinker", folder};
+  return {"-Wl,-rpath", "-Wl," + folder};
+}
+
+Words link_flags(const Language& language, const Words& compiler) {
+  Words flags = Words{"-L" + library_folder()} + run_path(library_folder(), compiler);
   for (const std::string& library : language.libraries) flags.push_back("-l" + library);
   return flags;
 }
@@ -48,7 +56,8 @@ Words chosen_compiler(const Language& language) {
 
 bool will_link(const Words& arguments) {
   const auto stops_early = [](const std::string& word) {
-    return is_one_of(word, {"-c", "-S", "-E", "-M", "-MM", "-fsyntax-only"});
+    return is_one_of(
+        word, {"-c", "-S", "-E", "-M", "-MM", "-fsyntax-only", "--analyze", "--precompile", "--genco"});
   };
   // Without one, as in `mpicc -v`, our library would make the compiler link an empty program.
   const auto is_input = [](const std::string& word) {
@@ -66,7 +75,7 @@ std::string line_of(const Words& words) {
 // Open MPI's --showme:<topic>.
 std::string show(std::string_view topic, const Language& language, const Words& compiler) {
   if (topic == "compile") return line_of(compile_flags(language));
-  if (topic == "link") return line_of(link_flags(language));
+  if (topic == "link") return line_of(link_flags(language, compiler));
   if (topic == "command") return line_of(compiler);
   if (topic == "incdirs") return line_of({include_folder()});
   if (topic == "libdirs") return line_of({library_folder()});
@@ -117,7 +126,7 @@ CompilerCommand compiler_command(const Language& language, const Words& argument
 
   const bool links = will_link(passed) || (!question.empty() && passed.empty());
   Words words = compiler + compile_flags(language) + passed;
-  if (links && !question.starts_with("-compile")) words = words + link_flags(language);
+  if (links && !question.starts_with("-compile")) words = words + link_flags(language, compiler);
   if (!question.empty()) return {.answer = line_of(words)};
   return {.words = words};
 }
