@@ -1,4 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
+# Before project(), which would choose -O3.
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG" CACHE STRING "Release flags")
 project(Skua VERSION 0.1.0 DESCRIPTION "A GPU-aware MPI" LANGUAGES C CXX)
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
@@ -36,6 +38,7 @@ add_subdirectory(wrappers)
 add_subdirectory(bench)
 add_subdirectory(examples)
 skua_ship_file(etc/params.conf etc/skua)
+add_subdirectory(packaging)
 
 if(BUILD_TESTING)
   enable_testing()

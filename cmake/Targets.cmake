@@ -27,7 +27,9 @@ function(skua_add_component name)
   set_target_properties(${name} PROPERTIES
     PREFIX "" INSTALL_RPATH "" LIBRARY_OUTPUT_DIRECTORY ${SKUA_LIB_DIR}/skua/components)
   if(NOT arg_TEST_ONLY)
-    install(TARGETS ${name} DESTINATION lib/skua/components)
+    # transport_ucx is packaged as skua-ucx.
+    string(REGEX REPLACE ".*_" "" package ${name})
+    install(TARGETS ${name} DESTINATION lib/skua/components COMPONENT ${package})
   endif()
 endfunction()
 

@@ -17,12 +17,21 @@ skua_ship_link(bin/oshc++ oshcxx)
 
 skua_add_command(skua-info SOURCES skua_info.cpp compatibility.cpp gpu_report.cpp USES skua_launcher skua_wrappers)
 
+# The build runs this one, for the manual and the shell completions.
+add_executable(skua_describe describe.cpp)
+target_link_libraries(skua_describe PRIVATE skua_launcher)
+
 configure_file(skua.pc.in skua.pc @ONLY)
 skua_ship_file(${CMAKE_CURRENT_BINARY_DIR}/skua.pc lib/pkgconfig)
 # The names that CMake, Meson and hand-written builds ask for.
 foreach(name mpi mpi-c mpi-cxx ompi ompi-c ompi-cxx)
   skua_ship_link(lib/pkgconfig/${name}.pc skua.pc)
 endforeach()
+
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(SkuaConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+skua_ship_file(${CMAKE_CURRENT_BINARY_DIR}/SkuaConfigVersion.cmake lib/cmake/Skua)
+skua_ship_file(SkuaConfig.cmake lib/cmake/Skua)
 
 if(SKUA_HAS_FORTRAN)
   # Only the compiler that made the modules is sure to read them.

@@ -1,5 +1,7 @@
 ! An 8-byte ping-pong through C and each Fortran interface. They take turns in short rounds, so that a change in
 ! the machine's speed meets them all alike. It builds with any MPI.
+! gfortran puts the name of a file that prints into the program, so the next line takes the folder out of it.
+# 5 "main.f90"
 module interfaces
   use, intrinsic :: iso_c_binding, only: c_bool, c_int
   implicit none

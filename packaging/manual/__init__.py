@@ -1,0 +1,1 @@
+"""Makes the man pages, the shell completions and the parameter reference. README.md says from what."""

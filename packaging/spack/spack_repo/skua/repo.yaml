@@ -1,0 +1,3 @@
+repo:
+  namespace: skua
+  api: v2.0
