@@ -30,25 +30,19 @@ NOUNS = {
     "cvar": "control variable",
     "pvar": "performance variable",
 }
-FORMS = {
-    "nonblocking": (
-        "nonblocking",
-        "This form returns at once. The buffers and arrays belong to the library until a wait or a test "
-        "completes the request. It matches only the nonblocking form on other ranks.",
-    ),
-    "persistent": (
-        "persistent",
-        "This form only prepares the operation. Each `MPI_Start` runs it once on what the buffers hold then, a wait "
-        "or a test completes that run, and `MPI_Request_free` releases the request.",
-    ),
+FORM_NOTES = {
+    "nonblocking": "This form returns at once. The buffers and arrays belong to the library until a wait or "
+    "a test completes the request. It matches only the nonblocking form on other ranks.",
+    "persistent": "This form only prepares the operation. Each `MPI_Start` runs it once on what the buffers "
+    "hold then, a wait or a test completes that run, and `MPI_Request_free` releases the request.",
 }
 COLLECTIVE = "Every rank of the communicator must make this call, and make its collective calls in one order."
 LARGE = "The `_c` form takes counts beyond the range of `int`."
 ANYTIME = "It may be called before `MPI_Init` and after `MPI_Finalize`."
 RETURNS_CODE = (
-    "`MPI_SUCCESS`, or an error class, for which `MPI_Error_string` gives the cause. A failure first goes to an "
-    "error handler: that of the communicator, window, file or session concerned, or else that of `MPI_COMM_SELF`. "
-    "The default handler ends the job, except for files."
+    "`MPI_SUCCESS`, or an error class, for which `MPI_Error_string` gives the cause. A failure first goes "
+    "to an error handler: that of the communicator, window, file or session concerned, or else that of "
+    "`MPI_COMM_SELF`. The default handler ends the job, except for files."
 )
 RETURNS_TOOL_CODE = "`MPI_SUCCESS`, or an `MPI_T_ERR_` code. No error handler is called."
 
@@ -150,7 +144,7 @@ class Manual:
         function, base = forms[0], family[0]
         group = self.groups.get(base, Group("", {base: UNDESCRIBED}))
         summary = group.summaries[base]
-        adjective, form_note = FORMS.get(function.form, ("", ""))
+        form_note = FORM_NOTES.get(function.form, "")
         notes = [COLLECTIVE * bool(function.form), form_note, LARGE * (len(forms) > 1)]
         notes.append(ANYTIME * ("anytime" in function.traits))
         parts = [
@@ -170,7 +164,7 @@ class Manual:
             f"{name}(3)" for name in dict.fromkeys([*family, *group.summaries]) if name != function.name
         ]
         parts += ["## See also", ", ".join([*others, page_of(group.topic) or "mpirun(1)"])]
-        title = f"{summary} ({adjective})" if adjective else summary
+        title = f"{summary} ({function.form})" if form_note else summary
         return Page([form.name for form in forms], 3, title, "\n\n".join(parts))
 
 

@@ -69,6 +69,6 @@ def parameter_tables(parameters: list[Parameter]) -> str:
 def parameter_reference(parameters: list[Parameter]) -> str:
     return (
         "# Parameter reference\n\n"
-        "[Parameters](parameters.md) says how to set these. The build's target `parameter_reference` writes this page\n"
-        "from `mpi/base/parameters.hpp`.\n" + parameter_tables(parameters)
+        "[Parameters](parameters.md) says how to set these. The build's target `parameter_reference`\n"
+        "writes this page from `mpi/base/parameters.hpp`.\n" + parameter_tables(parameters)
     )

@@ -1,10 +1,8 @@
 foreach(topic compilers manual packages)
-  add_test(NAME packaging.${topic}
-    COMMAND Python3::Interpreter -B -m unittest test_${topic}
-    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   # Users' build systems would not link the sanitizers.
-  set_tests_properties(packaging.${topic} PROPERTIES
-    TIMEOUT 300 LABELS heavy
-    ENVIRONMENT "TEST_BUILD_DIR=${PROJECT_BINARY_DIR};TEST_VERSION=${PROJECT_VERSION};TEST_CONFIG=$<CONFIG>;\
-PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/commands:${PROJECT_SOURCE_DIR}/packaging:${PROJECT_SOURCE_DIR}/mpi/bindings")
+  skua_add_command_test(packaging.${topic} test_${topic} HEAVY)
 endforeach()
+set_tests_properties(packaging.manual PROPERTIES ENVIRONMENT_MODIFICATION
+  PYTHONPATH=path_list_append:${PROJECT_SOURCE_DIR}/packaging:${PROJECT_SOURCE_DIR}/mpi/bindings)
+set_tests_properties(packaging.packages PROPERTIES ENVIRONMENT_MODIFICATION
+  "TEST_VERSION=set:${PROJECT_VERSION};TEST_CONFIG=set:$<CONFIG>")

@@ -44,7 +44,7 @@ endif()
 """
 USER_FILES = {
     "CMakeLists.txt": CMAKE_PROJECT,
-    "meson.build": "project('user', 'c')\nexecutable('by_meson', 'main.c', dependencies: dependency('mpi'))\n",
+    "meson.build": "project('a', 'c')\nexecutable('by_meson', 'main.c', dependencies: dependency('mpi'))\n",
     "main.c": WHICH_LIBRARY.read_text(),
     "pes.c": "#include <shmem.h>\n"
     "int main(void) { shmem_init(); int pes = shmem_n_pes(); shmem_finalize(); return pes != 2; }\n",
