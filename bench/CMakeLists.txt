@@ -4,7 +4,7 @@ endif()
 
 skua_add_command(skua-bench
   SOURCES main.cpp options.cpp cases.cpp trial.cpp buffer.cpp host_memory.cpp cuda_memory.cpp
-          job.cpp floor.cpp point_to_point.cpp collectives.cpp communicators.cpp
+          job.cpp floor.cpp point_to_point.cpp datatypes.cpp collectives.cpp communicators.cpp
           files.cpp neighbourhood.cpp one_sided.cpp partitioned.cpp threads.cpp
   USES mpi_abi Threads::Threads ${CMAKE_DL_LIBS})
 

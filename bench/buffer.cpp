@@ -39,15 +39,16 @@ Values values_of(int origin) {
   return [first = 1 + 1e9 * origin](std::size_t index) { return first + static_cast<double>(index); };
 }
 
-Buffer::Buffer(const Memory& memory, std::size_t bytes, Values values)
+Buffer::Buffer(const Memory& memory, std::size_t bytes, Values values, std::size_t offset)
     : memory_(memory),
       bytes_(bytes),
       values_(std::move(values)),
-      data_(static_cast<std::byte*>(memory.allocate(std::max<std::size_t>(bytes, 1)))) {
-  if (data_ == nullptr) throw std::runtime_error("no memory for " + std::to_string(bytes) + " bytes");
+      allocation_(static_cast<std::byte*>(memory.allocate(std::max<std::size_t>(offset + bytes, 1)))),
+      data_(allocation_ + offset) {
+  if (allocation_ == nullptr) throw std::runtime_error("no memory for " + std::to_string(bytes) + " bytes");
 }
 
-Buffer::~Buffer() { memory_.release(data_); }
+Buffer::~Buffer() { memory_.release(allocation_); }
 
 void Buffer::fill(double scale) {
   for_each_piece(bytes_, values_, scale, [&](std::size_t offset, std::span<const std::byte> content) {

@@ -16,7 +16,8 @@ Values values_of(int origin);
 // Bytes for MPI to read or write, with the values that they hold after a correct operation.
 class Buffer {
  public:
-  Buffer(const Memory& memory, std::size_t bytes, Values values);
+  // It starts `offset` bytes into its allocation.
+  Buffer(const Memory& memory, std::size_t bytes, Values values, std::size_t offset = 0);
   Buffer(const Buffer&) = delete;
   Buffer& operator=(const Buffer&) = delete;
   ~Buffer();
@@ -35,6 +36,7 @@ class Buffer {
   const Memory& memory_;
   std::size_t bytes_;
   Values values_;
+  std::byte* allocation_;
   std::byte* data_;
   unsigned rewrites_ = 0;
 };

@@ -96,16 +96,17 @@ constexpr Case cases[] = {
 
 const Cases job_cases = cases;
 
-void count_ranks() {
+int count_ranks(MPI_Comm comm) {
   const int one = 1;
   int count = 0;
   int size = 0;
-  MPI_Allreduce(&one, &count, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
-  MPI_Comm_size(MPI_COMM_WORLD, &size);
+  MPI_Allreduce(&one, &count, 1, MPI_INT, MPI_SUM, comm);
+  MPI_Comm_size(comm, &size);
   if (count != size) {
     throw std::runtime_error("an allreduce counted " + std::to_string(count) + " ranks of " +
                              std::to_string(size));
   }
+  return count;
 }
 
 }  // namespace bench

@@ -6,7 +6,6 @@
 #include <cstdio>
 #include <cstring>
 #include <exception>
-#include <set>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -20,14 +19,6 @@ namespace {
 constexpr int failure_status = 1;
 constexpr int usage_status = 2;
 
-std::set<std::size_t> sizes_of(const Case& chosen, const Options& options) {
-  if (chosen.sized == Sized::no) return {sizeof(double)};
-  const std::size_t unit = chosen.sized == Sized::doubles ? sizeof(double) : 1;
-  std::set<std::size_t> sizes;
-  for (const std::size_t size : options.sizes) sizes.insert((size + unit - 1) / unit * unit);
-  return sizes;
-}
-
 void print_header() {
   char version[MPI_MAX_LIBRARY_VERSION_STRING] = {};
   int length = 0;
@@ -35,25 +26,39 @@ void print_header() {
   MPI_Get_library_version(version, &length);
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
   std::printf("# library: %.*s\n", static_cast<int>(std::strcspn(version, "\n")), version);
-  std::printf("# ranks: %d\ncase,bytes,value,unit\n", ranks);
+  std::printf("# ranks: %d\nfamily,case,size,value,unit,floor_before,floor_after\n", ranks);
 }
 
-void measure(const Case& chosen, std::size_t bytes, const Options& options) try {
-  Trial trial(options, bytes);
-  const double value = chosen.run(trial);
+std::string cell(double value) {
+  char text[32] = {};
+  if (!std::isnan(value)) std::snprintf(text, sizeof text, "%.6g", value);
+  return text;
+}
+
+void print_row(const Measurement& row, double value, const Trial& trial) {
+  const std::string size = row.what->sized == Sized::no ? "" : std::to_string(row.size);
+  std::printf("%s,%s,%s,%s,%s,%s,%s\n", row.family.c_str(), row.name.c_str(), size.c_str(),
+              cell(value).c_str(), row.what->unit, cell(trial.floors[0]).c_str(),
+              cell(trial.floors[1]).c_str());
+}
+
+void measure(const Measurement& row, const Options& options) try {
+  Trial trial(options, row);
+  const bool runs = options.action == Options::Action::measure;
+  const double value = runs ? row.what->run(trial) : NAN;
+  MPI_Barrier(MPI_COMM_WORLD);  // no time is printed for data that another rank finds wrong
   if (trial.rank() != 0) return;
-  if (std::isnan(value)) {
-    std::printf("# %s does not apply to this job\n", chosen.name);
+  if (runs && std::isnan(value)) {
+    std::printf("# %s does not apply to this job\n", row.name.c_str());
   } else {
-    const std::string size = chosen.sized == Sized::no ? "" : std::to_string(bytes);
-    std::printf("%s,%s,%.6g,%s\n", chosen.name, size.c_str(), value, chosen.unit);
+    print_row(row, value, trial);
   }
   std::fflush(stdout);
 } catch (const std::exception& error) {
-  throw std::runtime_error(std::string(chosen.name) + ": " + error.what());
+  throw std::runtime_error(row.name + ": " + error.what());
 }
 
-void run(const Options& options, const std::vector<Case>& cases, int rank) {
+void run(const Options& options, const std::vector<Measurement>& plan, int rank) {
   switch (options.action) {
     case Options::Action::help:
       if (rank == 0) std::fputs(usage, stdout);
@@ -62,11 +67,10 @@ void run(const Options& options, const std::vector<Case>& cases, int rank) {
       if (rank == 0) print_cases();
       break;
     case Options::Action::whole_job: count_ranks(); break;
+    case Options::Action::plan:
     case Options::Action::measure:
       if (rank == 0) print_header();
-      for (const Case& chosen : cases) {
-        for (const std::size_t bytes : sizes_of(chosen, options)) measure(chosen, bytes, options);
-      }
+      for (const Measurement& row : plan) measure(row, options);
       break;
   }
 }
@@ -79,11 +83,11 @@ int main(int argc, char** argv) {
 
   // A complaint about the command line waits for MPI_Init, so that one rank can speak for all.
   Options options;
-  std::vector<Case> cases;
+  std::vector<Measurement> plan;
   std::string complaint;
   try {
     options = parse_options(argc, argv);
-    cases = select_cases(options.cases);
+    plan = plan_measurements(options);
   } catch (const std::invalid_argument& error) {
     complaint = error.what();
   }
@@ -96,11 +100,11 @@ int main(int argc, char** argv) {
 
   int rank = 0;
   int provided = 0;
-  MPI_Init_thread(&argc, &argv, all_need_threads(cases) ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &provided);
+  MPI_Init_thread(&argc, &argv, all_need_threads(plan) ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &provided);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   try {
     if (complaint.empty()) {
-      run(options, cases, rank);
+      run(options, plan, rank);
     } else if (rank == 0) {
       std::fprintf(stderr, "skua-bench: %s\n", complaint.c_str());
     }

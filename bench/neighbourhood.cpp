@@ -3,8 +3,10 @@
 #include <mpi.h>
 
 #include <array>
+#include <functional>
 
 #include "cases.hpp"
+#include "forms.hpp"
 
 namespace bench {
 namespace {
@@ -26,16 +28,14 @@ class Torus {
   ~Torus() { MPI_Comm_free(&comm); }
 
   // All blocks that a rank sends are alike, because MPIs disagree on the order of two from one neighbour.
-  static Buffer& source(Trial& trial, int blocks) {
-    return trial.source(
-        [own = values_of(trial.rank()), length = trial.doubles()](std::size_t i) { return own(i % length); },
-        blocks);
-  }
-  Buffer& target(Trial& trial) const {
+  Transfer transfer(Trial& trial, int blocks_out) const {
+    const std::size_t length = trial.doubles();
+    const auto sent = [length, own = values_of(trial.rank())](std::size_t i) { return own(i % length); };
     std::array<Values, degree> blocks;
     for (int block = 0; block < degree; ++block) blocks[block] = values_of(neighbours_[block]);
-    return trial.target(
-        [blocks, length = trial.doubles()](std::size_t i) { return blocks[i / length](i % length); }, degree);
+    const auto received = [length, blocks](std::size_t i) { return blocks[i / length](i % length); };
+    return {trial, trial.source(sent, blocks_out), trial.target(received, degree),
+            EqualBlocks(trial, degree)};
   }
 
   MPI_Comm comm = MPI_COMM_NULL;
@@ -44,48 +44,40 @@ class Torus {
   int neighbours_[degree] = {};
 };
 
-// `call` takes the arguments of MPI_Neighbor_alltoall.
-template <class Call>
-double time_exchange(Trial& trial, int blocks_sent, Call call) {
+template <auto... forms>
+double on_torus(Trial& trial, int blocks_out, auto variant) {
   const Torus torus(trial);
-  Buffer& out = Torus::source(trial, blocks_sent);
-  Buffer& in = torus.target(trial);
-  const int count = trial.doubles();
-  return trial.time(
-      1, [&] { call(trial.outgoing(out), count, MPI_DOUBLE, in.data(), count, MPI_DOUBLE, torus.comm); });
+  return time_collective<forms...>(trial, 1, std::invoke(variant, torus.transfer(trial, blocks_out)),
+                                   torus.comm);
 }
 
-double allgather(Trial& trial) { return time_exchange(trial, 1, MPI_Neighbor_allgather); }
-double alltoall(Trial& trial) { return time_exchange(trial, degree, MPI_Neighbor_alltoall); }
-
-double nonblocking_alltoall(Trial& trial) {
-  return time_exchange(trial, degree, [](auto... arguments) {
-    MPI_Request request = MPI_REQUEST_NULL;
-    MPI_Ineighbor_alltoall(arguments..., &request);
-    MPI_Wait(&request, MPI_STATUS_IGNORE);
-  });
+double allgather(Trial& trial) {
+  return on_torus<MPI_Neighbor_allgather, MPI_Ineighbor_allgather, MPI_Neighbor_allgather_init>(
+      trial, 1, &Transfer::plain);
 }
-
-double persistent_alltoall(Trial& trial) {
-  const Torus torus(trial);
-  Buffer& out = Torus::source(trial, degree);
-  MPI_Request request = MPI_REQUEST_NULL;
-  MPI_Neighbor_alltoall_init(out.data(), trial.doubles(), MPI_DOUBLE, torus.target(trial).data(),
-                             trial.doubles(), MPI_DOUBLE, torus.comm, MPI_INFO_NULL, &request);
-  const double time = trial.time(1, [&] {
-    trial.outgoing(out);
-    MPI_Start(&request);
-    MPI_Wait(&request, MPI_STATUS_IGNORE);
-  });
-  MPI_Request_free(&request);
-  return time;
+double allgatherv(Trial& trial) {
+  return on_torus<MPI_Neighbor_allgatherv, MPI_Ineighbor_allgatherv, MPI_Neighbor_allgatherv_init>(
+      trial, 1, &Transfer::varied_in);
+}
+double alltoall(Trial& trial) {
+  return on_torus<MPI_Neighbor_alltoall, MPI_Ineighbor_alltoall, MPI_Neighbor_alltoall_init>(
+      trial, degree, &Transfer::plain);
+}
+double alltoallv(Trial& trial) {
+  return on_torus<MPI_Neighbor_alltoallv, MPI_Ineighbor_alltoallv, MPI_Neighbor_alltoallv_init>(
+      trial, degree, &Transfer::varied);
+}
+double alltoallw(Trial& trial) {
+  return on_torus<MPI_Neighbor_alltoallw, MPI_Ineighbor_alltoallw, MPI_Neighbor_alltoallw_init>(
+      trial, degree, [](const Transfer& buffers) { return buffers.typed(buffers.blocks.addresses.data()); });
 }
 
 constexpr Case cases[] = {
     {"neighbour-allgather", allgather, Sized::doubles, "one message to the four neighbours in a torus"},
+    {"neighbour-allgatherv", allgatherv, Sized::doubles, "the same with MPI_Neighbor_allgatherv"},
     {"neighbour-alltoall", alltoall, Sized::doubles, "a message for each of the four"},
-    {"neighbour-nonblocking", nonblocking_alltoall, Sized::doubles, "the same with MPI_Ineighbor_alltoall"},
-    {"neighbour-persistent", persistent_alltoall, Sized::doubles, "the same with MPI_Start"},
+    {"neighbour-alltoallv", alltoallv, Sized::doubles, "the same with MPI_Neighbor_alltoallv"},
+    {"neighbour-alltoallw", alltoallw, Sized::doubles, "the same with MPI_Neighbor_alltoallw"},
 };
 
 }  // namespace

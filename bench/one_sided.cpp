@@ -2,11 +2,11 @@
 
 #include <mpi.h>
 
-#include <algorithm>
 #include <cmath>
 #include <optional>
 
 #include "cases.hpp"
+#include "pair.hpp"
 
 namespace bench {
 namespace {
@@ -77,7 +77,7 @@ double measure(Trial& trial, Operation operation, Sync sync, Kind kind) {
   const int partner = trial.rank() ^ 1;
   const bool leads = trial.rank() % 2 == 0;
   const int bytes = trial.bytes();
-  const int blocks = sync == Sync::stream ? std::clamp((64 << 20) / std::max(bytes, 1), 2, 64) : 1;
+  const int blocks = sync == Sync::stream ? stream_window(trial) : 1;
   const Values values = values_of(trial.rank() / 2);
   Buffer& local = trial.source(values, blocks);
   const Window window(trial, kind, values, blocks);

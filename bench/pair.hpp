@@ -38,6 +38,9 @@ inline std::vector<Buffer*> one_way_buffers(Trial& trial, const Pair& pair, int 
   return buffers;
 }
 
+// One way, by MPI_Send and MPI_Recv.
+double time_ping_pong(Trial& trial, Buffer& out, Buffer& in, int count, MPI_Datatype type);
+
 // How many messages a stream has in flight.
 inline int stream_window(const Trial& trial) {
   constexpr int widest = 64;

@@ -8,7 +8,7 @@
 namespace bench {
 namespace {
 
-constexpr int posted_receives = 1500;
+constexpr int usual_depth = 1000;
 
 void wait_all(std::vector<MPI_Request>& requests) {
   MPI_Waitall(static_cast<int>(requests.size()), requests.data(), MPI_STATUSES_IGNORE);
@@ -23,29 +23,29 @@ double time_one_way(Trial& trial, Send send, Receive receive) {
   });
 }
 
-double ping_pong_of(Trial& trial, Buffer& out, Buffer& in, int count, MPI_Datatype type) {
-  const int partner = Pair(trial).partner;
-  return time_one_way(
-      trial, [&] { MPI_Send(trial.outgoing(out), count, type, partner, 0, MPI_COMM_WORLD); },
-      [&] { MPI_Recv(in.data(), count, type, partner, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE); });
-}
-
 double ping_pong(Trial& trial) {
   const Pair pair(trial);
-  return ping_pong_of(trial, trial.source(pair.sent()), trial.target(pair.received()), trial.bytes(),
-                      MPI_BYTE);
+  return time_ping_pong(trial, trial.source(pair.sent()), trial.target(pair.received()), trial.bytes(),
+                        MPI_BYTE);
 }
 
-double strided(Trial& trial) {
+int any_source(const Pair& pair) { return pair.partner == MPI_PROC_NULL ? MPI_PROC_NULL : MPI_ANY_SOURCE; }
+
+template <bool probes>
+double wildcard_ping_pong(Trial& trial) {
   const Pair pair(trial);
-  const auto with_gaps = [dense = pair.received()](std::size_t i) { return i % 2 == 0 ? dense(i) : 0; };
-  MPI_Datatype every_other = MPI_DATATYPE_NULL;
-  MPI_Type_vector(trial.doubles(), 1, 2, MPI_DOUBLE, &every_other);
-  MPI_Type_commit(&every_other);
-  const double time =
-      ping_pong_of(trial, trial.source(pair.sent(), 2), trial.target(with_gaps, 2), 1, every_other);
-  MPI_Type_free(&every_other);
-  return time;
+  Buffer& out = trial.source(pair.sent());
+  Buffer& in = trial.target(pair.received());
+  const auto send = [&] {
+    MPI_Send(trial.outgoing(out), trial.bytes(), MPI_BYTE, pair.partner, 0, MPI_COMM_WORLD);
+  };
+  return time_one_way(trial, send, [&] {
+    MPI_Status status{};
+    status.MPI_SOURCE = any_source(pair);
+    status.MPI_TAG = MPI_ANY_TAG;
+    if (probes) MPI_Probe(status.MPI_SOURCE, status.MPI_TAG, MPI_COMM_WORLD, &status);
+    MPI_Recv(in.data(), trial.bytes(), MPI_BYTE, status.MPI_SOURCE, status.MPI_TAG, MPI_COMM_WORLD, &status);
+  });
 }
 
 double nonblocking_ping_pong(Trial& trial) {
@@ -86,17 +86,29 @@ double persistent_ping_pong(Trial& trial) {
   return time;
 }
 
-double exchange(Trial& trial) {
+double time_both_ways(Trial& trial, int window) {
   const Pair pair(trial);
-  Buffer& out = trial.source(pair.sent());
-  Buffer& in = trial.target(pair.received());
-  std::vector<MPI_Request> requests(2);
-  return trial.time(1, [&] {
-    MPI_Irecv(in.data(), trial.bytes(), MPI_BYTE, pair.partner, 0, MPI_COMM_WORLD, &requests[0]);
-    MPI_Isend(trial.outgoing(out), trial.bytes(), MPI_BYTE, pair.partner, 0, MPI_COMM_WORLD, &requests[1]);
+  std::vector<Buffer*> out(window);
+  std::vector<Buffer*> in(window);
+  for (int i = 0; i < window; ++i) {
+    out[i] = &trial.source(pair.sent(i));
+    in[i] = &trial.target(pair.received(i));
+  }
+  std::vector<MPI_Request> requests(2L * window);
+  return trial.time(window, [&] {
+    MPI_Request* request = requests.data();
+    for (const Buffer* buffer : in) {
+      MPI_Irecv(buffer->data(), trial.bytes(), MPI_BYTE, pair.partner, 0, MPI_COMM_WORLD, request++);
+    }
+    for (Buffer* buffer : out) {
+      MPI_Isend(trial.outgoing(*buffer), trial.bytes(), MPI_BYTE, pair.partner, 0, MPI_COMM_WORLD, request++);
+    }
     wait_all(requests);
   });
 }
+
+double exchange(Trial& trial) { return time_both_ways(trial, 1); }
+double stream_both_ways(Trial& trial) { return time_both_ways(trial, stream_window(trial)); }
 
 double stream(Trial& trial) {
   const Pair pair(trial);
@@ -124,25 +136,53 @@ double stream(Trial& trial) {
 }
 
 // Each message matches the receive that was posted last, the worst case for a list.
-double deep_queue(Trial& trial) {
+template <bool from_any_source>
+double posted_queue(Trial& trial) {
   const Pair pair(trial);
   const int bytes = trial.bytes();
-  const std::vector<Buffer*> buffers = one_way_buffers(trial, pair, posted_receives);
+  const int depth = usual_depth * trial.factor();
+  const std::vector<Buffer*> buffers = one_way_buffers(trial, pair, depth);
   if (pair.leads()) {
-    return trial.time(posted_receives, [&] {
+    return trial.time(depth, [&] {
       pair.await_signal();
-      for (int tag = posted_receives - 1; tag >= 0; --tag) {
-        MPI_Send(trial.outgoing(*buffers[tag]), bytes, MPI_BYTE, pair.partner, tag, MPI_COMM_WORLD);
+      for (int i = depth - 1; i >= 0; --i) {
+        MPI_Send(trial.outgoing(*buffers[i]), bytes, MPI_BYTE, pair.partner, i, MPI_COMM_WORLD);
       }
     });
   }
-  std::vector<MPI_Request> requests(posted_receives);
-  return trial.time(posted_receives, [&] {
-    for (int tag = 0; tag < posted_receives; ++tag) {
-      MPI_Irecv(buffers[tag]->data(), bytes, MPI_BYTE, pair.partner, tag, MPI_COMM_WORLD, &requests[tag]);
+  const int source = from_any_source ? MPI_ANY_SOURCE : pair.partner;
+  std::vector<MPI_Request> requests(depth);
+  return trial.time(depth, [&] {
+    for (int i = 0; i < depth; ++i) {
+      MPI_Irecv(buffers[i]->data(), bytes, MPI_BYTE, source, i, MPI_COMM_WORLD, &requests[i]);
     }
     pair.signal();
     wait_all(requests);
+  });
+}
+
+// Each receive matches the message that came last.
+double unexpected_queue(Trial& trial) {
+  const Pair pair(trial);
+  const int bytes = trial.bytes();
+  const int depth = usual_depth * trial.factor();
+  const std::vector<Buffer*> buffers = one_way_buffers(trial, pair, depth);
+  if (pair.leads()) {
+    std::vector<MPI_Request> requests(depth);
+    return trial.time(depth, [&] {
+      for (int i = 0; i < depth; ++i) {
+        MPI_Isend(trial.outgoing(*buffers[i]), bytes, MPI_BYTE, pair.partner, i, MPI_COMM_WORLD,
+                  &requests[i]);
+      }
+      wait_all(requests);
+      pair.await_signal();
+    });
+  }
+  return trial.time(depth, [&] {
+    for (int i = depth - 1; i >= 0; --i) {
+      MPI_Recv(buffers[i]->data(), bytes, MPI_BYTE, pair.partner, i, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    }
+    pair.signal();
   });
 }
 
@@ -150,14 +190,25 @@ constexpr Case cases[] = {
     {"pingpong", ping_pong, Sized::bytes, "MPI_Send and MPI_Recv, one way"},
     {"pingpong-nonblocking", nonblocking_ping_pong, Sized::bytes, "MPI_Isend and MPI_Irecv, one way"},
     {"pingpong-persistent", persistent_ping_pong, Sized::bytes, "MPI_Start and MPI_Wait, one way"},
+    {"pingpong-wildcard", wildcard_ping_pong<false>, Sized::bytes, "from any source with any tag, one way"},
+    {"pingpong-probe", wildcard_ping_pong<true>, Sized::bytes, "the same, found by MPI_Probe"},
     {"stream", stream, Sized::bytes, "windows of up to 64 messages in distinct buffers, per message"},
     {"exchange", exchange, Sized::bytes, "both ranks send and receive at once"},
-    {"strided", strided, Sized::doubles, "ping-pong of every other double, one way"},
-    {"deep-queue", deep_queue, Sized::no, "1,500 posted receives matched in reverse, per message"},
+    {"stream-both-ways", stream_both_ways, Sized::bytes, "windows in both directions, per pair of messages"},
+    {"posted-queue", posted_queue<false>, Sized::factor, "1,000 receives matched in reverse, per message"},
+    {"wildcard-queue", posted_queue<true>, Sized::factor, "the same from any source"},
+    {"unexpected-queue", unexpected_queue, Sized::factor, "1,000 messages received in reverse, per message"},
 };
 
 }  // namespace
 
 const Cases point_to_point_cases = cases;
+
+double time_ping_pong(Trial& trial, Buffer& out, Buffer& in, int count, MPI_Datatype type) {
+  const int partner = Pair(trial).partner;
+  return time_one_way(
+      trial, [&] { MPI_Send(trial.outgoing(out), count, type, partner, 0, MPI_COMM_WORLD); },
+      [&] { MPI_Recv(in.data(), count, type, partner, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE); });
+}
 
 }  // namespace bench

@@ -7,10 +7,15 @@
 #include <utility>
 #include <vector>
 
+#include "cases.hpp"
+#include "floor.hpp"
+
 namespace bench {
 namespace {
 
 constexpr std::size_t fewest_batches = 3;
+// A slow operation gets fewer, once it has had this long.
+constexpr double patience_seconds = 0.1;
 // A batch is doubled until it takes this share of the time, which leaves room for 10 to 20 batches.
 constexpr double batch_share = 0.05;
 
@@ -35,24 +40,34 @@ double maximum_over_ranks(double value) {
   return value;
 }
 
-Trial::Trial(const Options& options, std::size_t bytes) : options_(options), bytes_(bytes) {
+Trial::Trial(const Options& options, const Measurement& measurement)
+    : options_(options), offset_(options.offset), form_(measurement.form) {
+  const Sized sized = measurement.what->sized;
+  if (sized != Sized::bytes) offset_ = round_up(offset_, sizeof(double));
+  if (sized == Sized::factor) {
+    factor_ = static_cast<int>(measurement.size);
+  } else if (sized != Sized::no) {
+    bytes_ = measurement.size;
+  }
   MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
   MPI_Comm_size(MPI_COMM_WORLD, &size_);
 }
 
 Buffer& Trial::source(Values values, std::size_t blocks) {
-  return sources_.emplace_back(*options_.memory, blocks * bytes_, std::move(values));
+  return sources_.emplace_back(*options_.memory, blocks * bytes_, std::move(values), offset_);
 }
 
 Buffer& Trial::target(Values expected, std::size_t blocks) {
-  return targets_.emplace_back(*options_.memory, blocks * bytes_, std::move(expected));
+  return targets_.emplace_back(*options_.memory, blocks * bytes_, std::move(expected), offset_);
 }
 
 double Trial::measure(const Batch& batch) {
   reset_buffers(1);
   rewriting_ = options_.fresh;
   batch(1);  // pays for connections, mappings and page faults
+  if (options_.seconds > 0) floors[0] = measure_floor();
   const double seconds = median_seconds(batch);
+  if (options_.seconds > 0) floors[1] = measure_floor();
   rewriting_ = false;
 
   reset_buffers(2);
@@ -65,7 +80,7 @@ double Trial::median_seconds(const Batch& batch) const {
   std::vector<double> samples;
   long iterations = 1;
   double spent = 0;
-  while (samples.size() < fewest_batches || spent < options_.seconds) {
+  while ((samples.size() < fewest_batches && spent < patience_seconds) || spent < options_.seconds) {
     const double seconds = slowest_seconds(batch, iterations);
     if (seconds < batch_share * options_.seconds) {
       // This was warm-up, and an earlier batch that seemed long enough had been interrupted.

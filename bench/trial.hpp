@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <cmath>
 #include <cstddef>
 #include <functional>
 #include <list>
@@ -14,16 +16,22 @@ double now();
 
 double maximum_over_ranks(double value);
 
+enum class Form { blocking, nonblocking, persistent };
+
+struct Measurement;
+
 // One case at one size, on MPI_COMM_WORLD. A case declares its buffers with the values that they should
 // hold, and gives its operation to time(), which does the rest.
 class Trial {
  public:
-  Trial(const Options& options, std::size_t bytes);
+  Trial(const Options& options, const Measurement& measurement);
 
   int rank() const { return rank_; }
   int size() const { return size_; }
   int bytes() const { return static_cast<int>(bytes_); }
   int doubles() const { return static_cast<int>(bytes_ / sizeof(double)); }
+  int factor() const { return factor_; }
+  Form form() const { return form_; }
 
   // A buffer of `blocks` messages that MPI reads, and one that it writes.
   Buffer& source(Values values, std::size_t blocks = 1);
@@ -48,13 +56,19 @@ class Trial {
   using Batch = std::function<void(long iterations)>;
   double time_batches(int operations, const Batch& batch) { return measure(batch) * 1e6 / operations; }
 
+  // What measure_floor() gave just before the timing and just after, or NaN.
+  std::array<double, 2> floors{NAN, NAN};
+
  private:
   double measure(const Batch& batch);
   double median_seconds(const Batch& batch) const;
   void reset_buffers(double scale);
 
   const Options& options_;
-  std::size_t bytes_;
+  std::size_t bytes_ = sizeof(double);
+  std::size_t offset_;
+  int factor_ = 1;
+  Form form_;
   int rank_ = 0;
   int size_ = 0;
   bool rewriting_ = false;

@@ -85,6 +85,12 @@ class Contender:
     environment: dict[str, str] = field(default_factory=dict)
     longest_job_seconds: int = 900
     common_environment: dict[str, str] = field(default_factory=COMMON_ENVIRONMENT.copy)
+    # The folder of a peer's libmpi.
+    libraries: Path | None = None
+
+    @property
+    def has_open_mpi_abi(self) -> bool:
+        return self.libraries is not None and (self.libraries / "libmpi.so.40").exists()
 
     def command(self, ranks: int, arguments: list[str]) -> list[str]:
         flags = self.crowded_flags if ranks > cores() else self.roomy_flags
@@ -112,15 +118,21 @@ def run_quietly(command: list[str | Path], folder: Path) -> None:
         raise ComparisonError(f"this failed: {' '.join(map(str, command))}")
 
 
-def install(package: str, peers_folder: Path) -> Path:
-    prefix = peers_folder / package
+def release_of(package: str) -> str:
+    return next(f"{package}={peer.version}" for peer in PEERS if peer.package == package)
+
+
+def create_environment(prefix: Path, releases: list[str]) -> Path:
     if not (prefix / "bin" / "mpiexec").exists():
         if shutil.which("micromamba") is None:
             raise ComparisonError(f"{prefix} holds no MPI, and installing one needs micromamba")
-        release = next(f"{package}={peer.version}" for peer in PEERS if peer.package == package)
         create = ["micromamba", "create", "-y", "-q", "--override-channels", "-c", "conda-forge"]
-        run_step(f"Installing {release}", [*create, "-p", prefix, release])
+        run_step(f"Installing {' and '.join(releases)}", [*create, "-p", prefix, *releases])
     return prefix
+
+
+def install(package: str, peers_folder: Path) -> Path:
+    return create_environment(peers_folder / package, [release_of(package)])
 
 
 def compile_bench(include: Path) -> Path:
@@ -165,6 +177,7 @@ def prepare_peer(peer: Peer, peers_folder: Path) -> Contender:
         peer.roomy_flags.split(),
         peer.crowded_flags.split(),
         environment,
+        libraries=prefix / "lib",
     )
 
 

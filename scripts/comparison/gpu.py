@@ -2,14 +2,13 @@
 
 import re
 import sys
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from .contenders import PEERS, ROOT, SKUA, ComparisonError, Contender, run_step
-from .jobs import launch, run_cases
-from .results import Row
+from .jobs import Samples, launch, run_cases
+from .results import Row, Sample
 
 UCX = replace(
     PEERS[0],
@@ -59,23 +58,24 @@ def build_halo(contender: Contender, on_gpu: bool) -> Path:
     return program
 
 
-def time_halo(contender: Contender, on_gpu: bool) -> Iterator[tuple[Row, float]]:
+def time_halo(contender: Contender, on_gpu: bool) -> Samples:
     output = launch(replace(contender, program=build_halo(contender, on_gpu)), HALO_RANKS, [str(HALO_STEPS)])
     timing = re.search(r"after (\d+) steps and ([\d.]+) s", output)
     if timing is None or on_gpu != ("memory of the GPU" in output):
         raise ComparisonError(f"the halo example did not run as it was meant to:\n{output}")
-    yield Row("halo-step", None, HALO_RANKS, "us"), 1e6 * float(timing[2]) / int(timing[1])
+    yield (
+        Row("examples", "halo-step", None, HALO_RANKS, "us"),
+        Sample(1e6 * float(timing[2]) / int(timing[1])),
+    )
 
 
-def time_host_latency(contender: Contender, on_gpu: bool, timing: list[str]) -> Iterator[tuple[Row, float]]:
+def time_host_latency(contender: Contender, on_gpu: bool, timing: list[str]) -> Samples:
     for name, options in (("host-pingpong", []), ("host-pingpong-with-cuda", ["--with-cuda"] * on_gpu)):
-        for row, value in run_cases(contender, 2, ["--cases=pingpong", "--sizes=8", *timing, *options]):
-            yield row._replace(case=name), value
+        for row, sample in run_cases(contender, 2, ["--cases=pingpong", "--sizes=8", *timing, *options]):
+            yield row._replace(case=name), sample
 
 
-def run_gpu_cases(
-    contender: Contender, memory: str, sizes: str | None, seconds: str | None
-) -> Iterator[tuple[Row, float]]:
+def run_gpu_cases(contender: Contender, memory: str, sizes: str | None, seconds: str | None) -> Samples:
     """With host memory this tries the same jobs out. A job that a peer fails leaves a gap in the table."""
     contender = replace(contender, longest_job_seconds=LONGEST_JOB_SECONDS)
     timing = [f"--time={seconds or 0.04}"]
