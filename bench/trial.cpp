@@ -64,7 +64,7 @@ Buffer& Trial::target(Values expected, std::size_t blocks) {
 double Trial::measure(const Batch& batch) {
   reset_buffers(1);
   rewriting_ = options_.fresh;
-  batch(1);  // pays for connections, mappings and page faults
+  warm_up(batch);
   if (options_.seconds > 0) floors[0] = measure_floor();
   const double seconds = median_seconds(batch);
   if (options_.seconds > 0) floors[1] = measure_floor();
@@ -74,6 +74,14 @@ double Trial::measure(const Batch& batch) {
   batch(1);
   for (const Buffer& target : targets_) target.verify(2);
   return seconds;
+}
+
+// Pays for connections, page faults, and whatever an MPI does once it has seen a buffer a few times.
+void Trial::warm_up(const Batch& batch) const {
+  constexpr int most_runs = 10;
+  double spent = slowest_seconds(batch, 1);
+  for (int run = 1; run < most_runs && spent < 30 * options_.seconds; ++run)
+    spent += slowest_seconds(batch, 1);
 }
 
 double Trial::median_seconds(const Batch& batch) const {

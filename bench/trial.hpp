@@ -61,6 +61,7 @@ class Trial {
 
  private:
   double measure(const Batch& batch);
+  void warm_up(const Batch& batch) const;
   double median_seconds(const Batch& batch) const;
   void reset_buffers(double scale);
 
