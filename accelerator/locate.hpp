@@ -13,10 +13,12 @@ class Device;
 
 Device* locate_with_driver(const void* address);
 
+inline bool may_have_devices() { return !driver_watch.is_quiet(); }
+
 // The device that owns `address`, or null if the CPU can read and write it.
 // A process that has loaded no GPU driver pays two loads.
 inline Device* locate(const void* address) {
-  if (driver_watch.is_quiet()) [[likely]]
+  if (!may_have_devices()) [[likely]]
     return nullptr;
   return locate_with_driver(address);
 }

@@ -29,8 +29,11 @@ struct Packet {
 
 // Host memory of another process, as that process describes it.
 struct RemoteMemory {
+  static constexpr std::uint64_t in_mirror = UINT64_MAX;
+
   std::uint64_t address = 0;
-  // The block of the owner's shared heap that holds the address, if `block_bytes` is not 0.
+  // The shared block that holds the address, if `block_bytes` is not 0. Its offset is in the owner's heap, or
+  // else `in_mirror`.
   std::uint64_t block_address = 0;
   std::uint64_t block_offset = 0;
   std::uint64_t block_bytes = 0;
@@ -80,19 +83,5 @@ class Endpoint {
   // True if what has been committed will arrive even if this process ends.
   virtual bool is_flushed() const = 0;
 };
-
-class Transport {
- public:
-  virtual ~Transport() = default;
-
-  virtual std::unique_ptr<Endpoint> connect(ProcessId process) = 0;
-  // Delivers a bounded number of packets. True if there were any.
-  virtual bool poll(Receiver& receiver) = 0;
-  // Releases what came from a process that has ended. False while some of its packets are undelivered.
-  virtual bool forget(ProcessId process) = 0;
-};
-
-// The shared-memory transport for one lane of this process.
-std::unique_ptr<Transport> open(int lane);
 
 }  // namespace skua::transport

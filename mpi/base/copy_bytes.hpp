@@ -13,13 +13,25 @@ inline void copy_bytes(void* to, const void* from, std::size_t bytes) {
     std::memcpy(out, in, width);
     std::memcpy(out + bytes - width, in + bytes - width, width);
   };
-  if (bytes >= 8 && bytes <= 16) {
-    copy_both_ends(8);
-  } else if (bytes >= 4 && bytes < 8) {
-    copy_both_ends(4);
-  } else if (bytes != 0) {
-    std::memcpy(out, in, bytes);
+  if (bytes <= 16) {
+    if (bytes >= 8) return copy_both_ends(8);
+    if (bytes >= 4) return copy_both_ends(4);
+    if (bytes == 0) return;
+    out[bytes / 2] = in[bytes / 2];
+    return copy_both_ends(1);
   }
+  if (bytes <= 32) return copy_both_ends(16);
+  if (bytes <= 64) return copy_both_ends(32);
+  std::memcpy(out, in, bytes);
+}
+
+// Takes a line from another core's cache ahead of time.
+inline void prefetch_to_write(const void* line) {
+#ifdef __x86_64__
+  asm("prefetchw %0" : : "m"(*static_cast<const char*>(line)));  // the builtin needs a compiler flag for it
+#else
+  __builtin_prefetch(line, 1);
+#endif
 }
 
 // For memory that another core has read and will read again. An ordinary store fetches each line from that

@@ -38,6 +38,9 @@ struct Parameters {
   Parameter<bool> shm_prefer_ring{
       registry, "shm_prefer_ring", is_amd_cpu(),
       "Copy large messages twice through a ring while both ends wait. It is the default on AMD alone."};
+  Parameter<std::size_t> shm_mirror_limit{
+      registry, "shm_mirror_limit", 1024 * MiB,
+      "Most bytes of a rank's much used buffers to move to shared memory, or 0 for none."};
   Parameter<bool> shm_huge_pages{registry, "shm_huge_pages", true,
                                  "Move buffers that keep carrying large messages onto huge pages."};
 

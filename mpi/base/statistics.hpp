@@ -16,6 +16,7 @@ enum class Statistic : std::uint8_t {
   unexpected_messages,
   unexpected_bytes,
   pauses,
+  mirrored_bytes,
   network_bytes,
   network_device_bytes,
   network_rma_operations,

@@ -3,7 +3,7 @@ skua_add_layer(coll
     algorithms/blocks.cpp algorithms/broadcast.cpp algorithms/reduce.cpp algorithms/scan.cpp
     cluster/alltoall.cpp cluster/bundle.cpp cluster/data_movement.cpp cluster/reductions.cpp
     device/reduction.cpp
-    node/board.cpp node/data_movement.cpp node/reduce.cpp node/turn.cpp
+    node/board.cpp node/data_movement.cpp node/mapped_reduce.cpp node/reduce.cpp node/turn.cpp
     offload/descriptions.cpp offload/library.cpp offload/offer.cpp
   USES skua_p2p)
 

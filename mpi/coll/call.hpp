@@ -92,6 +92,7 @@ class Messages {
     transfers_.send(buffer, call_.peer(destination), is_all);
   }
   void receive(const Buffer& buffer, int source) { transfers_.receive(buffer, call_.peer(source)); }
+  void receive_last(const Buffer& buffer, int source) { transfers_.receive_last(buffer, call_.peer(source)); }
   // For the operands of a reduction, whose missing bytes would give a wrong result.
   void expect_whole_messages() { transfers_.expect_whole_messages(); }
   auto done() { return transfers_.done(); }
@@ -122,6 +123,8 @@ class Team : public Extension {
 
   // All ranks start collectives in the same order, so counting gives them the same tag.
   Call next_call(Schedule& schedule) { return make_call(schedule, calls_++ % tag_range, blocking_); }
+  // For a call that has done nothing.
+  void take_back_call() { --calls_; }
   // So says the standard of all forms together. But programs such as mpi4py interleave blocking and
   // nonblocking ones differently on each rank, which other MPIs allow, so those are counted apart.
   Call nonblocking_call(Schedule& schedule) {

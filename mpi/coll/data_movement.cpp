@@ -5,6 +5,7 @@
 #include "mpi/coll/intercomm.hpp"
 #include "mpi/coll/level.hpp"
 #include "mpi/coll/offload/offer.hpp"
+#include "mpi/coll/short_cuts.hpp"
 
 namespace skua::coll {
 namespace {
@@ -82,6 +83,8 @@ Task run_scatter(const Call& call, const Blocks& send, const OptionalBuffer& rec
 }
 
 Request* barrier(Form form, Communicator& comm) {
+  if (short_cut::attempt(form, comm, [](const Call& call) { return short_cut::barrier(call); }))
+    return nullptr;
   if (comm.is_inter()) return launch(form, comm, intercomm::barrier);
   return offload::launch<run_barrier, offload::barrier>(form, comm);
 }
@@ -89,6 +92,8 @@ Request* barrier(Form form, Communicator& comm) {
 void final_barrier(Communicator& comm) { launch(Form::blocking, comm, run_barrier); }
 
 Request* bcast(Form form, const Buffer& buffer, int root, Communicator& comm) {
+  if (short_cut::attempt(form, comm, [&](const Call& call) { return short_cut::bcast(call, buffer, root); }))
+    return nullptr;
   if (comm.is_inter()) return launch(form, comm, intercomm::bcast, buffer, root);
   return offload::launch<run_bcast, offload::bcast>(form, comm, buffer, root);
 }

@@ -26,14 +26,18 @@ class ReductionOrder {
   int pairs_;
 };
 
-// An operand of each rank. They lie at equal distances, except for this rank's own.
+// An operand of each rank. They lie at equal distances, except for this rank's own, unless they are `listed`.
 struct Operands {
   const std::byte* first;
   std::ptrdiff_t distance;
   int own_rank;
   const std::byte* own;
+  const std::byte* const* listed = nullptr;
 
-  const std::byte* operator[](int rank) const { return rank == own_rank ? own : first + rank * distance; }
+  const std::byte* operator[](int rank) const {
+    if (listed != nullptr) return listed[rank];
+    return rank == own_rank ? own : first + rank * distance;
+  }
 };
 
 void combine_many(const Reducer& reducer, const Operands& operands, int ranks, std::byte* out,

@@ -8,6 +8,7 @@
 #include "mpi/coll/intercomm.hpp"
 #include "mpi/coll/level.hpp"
 #include "mpi/coll/offload/offer.hpp"
+#include "mpi/coll/short_cuts.hpp"
 
 namespace skua::coll {
 namespace {
@@ -81,6 +82,10 @@ Task run_scan(const Call& call, const OptionalBuffer& send, const Buffer& receiv
 
 Request* launch_reduce(Form form, Communicator& comm, const OptionalBuffer& send, const Buffer& receive,
                        const Reducer& reducer, const int& root) {
+  const auto reduce_at_once = [&](const Call& call) {
+    return short_cut::reduce(call, send ? *send : receive, receive, reducer, root);
+  };
+  if (short_cut::attempt(form, comm, reduce_at_once)) return nullptr;
   if (comm.is_inter()) return launch(form, comm, intercomm::reduce, send, receive, reducer, root);
   return offload::launch<run_reduce, offload::reduce>(form, comm, send, receive, reducer, root);
 }

@@ -16,6 +16,7 @@
 #include "mpi/profile/profile.hpp"
 #include "mpi/stream/progress.hpp"
 #include "transport/processes.hpp"
+#include "transport/shm/exposure.hpp"
 
 namespace skua::comm {
 namespace {
@@ -65,6 +66,7 @@ void leave_runtime(bool is_job_over) {
   if (--runtime::users != 0) return;
   calls_are_direct = false;
   accelerator::release_devices();
+  transport::shm::release_freed_buffers();
   transport::this_process().neighbour().mailbox().has_finalized = true;
   diagnosis::leave();
   pmix::leave();

@@ -51,6 +51,7 @@ class alignas(cache_line) Lane {
   Messaging& messaging() const { return *messaging_; }
   void add(Poller& poller) { background_.push_back(poller); }
   void remove(Poller& poller) { background_.erase(poller); }
+  bool has_background() const { return !background_.empty(); }
 
   // True if anything happened. A fault here belongs to no call, so it ends the job.
   bool progress() noexcept;

@@ -18,17 +18,11 @@ void Request::start() {
   }
 }
 
-Outcome Request::finish() {
-  const Guard guard(lane_.mutex);
-  Outcome outcome{status, std::move(failure_)};
-  if (outcome.failure) [[unlikely]]
-    outcome.failure->communicator = communicator_;
-  if (persistent_) {
-    state_.store(State::inactive, std::memory_order_relaxed);
-  } else {
-    destroy();
-  }
-  return outcome;
+Outcome Request::finish() { return finish_as(*this); }
+
+std::unique_ptr<RequestFailure> Request::take_failure() {
+  failure_->communicator = communicator_;
+  return std::move(failure_);
 }
 
 Outcome Request::inspect() {
@@ -48,7 +42,7 @@ void Request::free() {
 }
 
 void Request::abandon() {
-  if (state_.load(std::memory_order_relaxed) != State::pending) return destroy();
+  if (state_.load(std::memory_order_relaxed) != State::pending) return destroy(*this);
   abandoned_ = true;
   count_abandoned(1);
   if (index_ != 0) lane_.request_indices.erase(std::exchange(index_, 0));
@@ -56,7 +50,7 @@ void Request::abandon() {
 
 void Request::end_abandoned() {
   count_abandoned(-1);
-  destroy();
+  destroy(*this);
 }
 
 void Request::count_abandoned(int change) const {
@@ -68,14 +62,6 @@ void Request::count_abandoned(int change) const {
 void Request::record(const Error& error) {
   if (!failure_ || (error.is_fault() && !failure_->error.is_fault()))
     failure_ = std::make_unique<RequestFailure>(RequestFailure{error});
-}
-
-void Request::destroy() {
-  Lane& lane = lane_;
-  const std::size_t bytes = pooled_bytes_;
-  if (index_ != 0) lane.request_indices.erase(index_);
-  this->~Request();
-  lane.pool.release(this, bytes);
 }
 
 void Request::publish_as(Predefined predefined) {
@@ -91,7 +77,7 @@ FinishedRequest::FinishedRequest(Predefined predefined, int source) : Request(La
 
 void FinishedRequest::create_all() {
   Lane::at(0).request_indices.refill();  // the first page holds the predefined indices
-  sent_ = new FinishedRequest(Predefined{1}, any_source);
+  sent_ = new FinishedRequest(Predefined{sent_index}, any_source);
   received_from_nobody_ = new FinishedRequest(Predefined{2}, proc_null);
 }
 

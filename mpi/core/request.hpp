@@ -100,10 +100,33 @@ class Request {
   explicit Request(Lane& lane) : lane_(lane) {}
   void publish_as(Predefined predefined);
 
+  // finish(), which is faster for a class that is known.
+  template <class Self>
+  static Outcome finish_as(Self& self) {
+    Request& request = self;
+    const Guard guard(request.lane_.mutex);
+    Outcome outcome{request.status, request.failure_ ? request.take_failure() : nullptr};
+    if (request.persistent_) {
+      request.state_.store(State::inactive, std::memory_order_relaxed);
+    } else {
+      destroy(self);
+    }
+    return outcome;
+  }
+
  private:
   enum class State : std::uint8_t { inactive, pending, complete };
 
-  void destroy();
+  template <class Self>
+  static void destroy(Self& self) {
+    Request& request = self;
+    Lane& lane = request.lane_;
+    const std::size_t bytes = std::is_final_v<Self> ? sizeof(Self) : request.pooled_bytes_;
+    if (request.index_ != 0) lane.request_indices.erase(request.index_);
+    self.~Self();
+    lane.pool.release(&request, bytes);
+  }
+  std::unique_ptr<RequestFailure> take_failure();
   void count_abandoned(int change) const;
   void end_abandoned();
 
@@ -120,6 +143,8 @@ class Request {
 // Stands for any number of operations that were over as soon as they began, so that those allocate nothing.
 class FinishedRequest final : public Request {
  public:
+  static constexpr HandleIndex sent_index = 1;
+
   // Called once, when the lanes exist.
   static void create_all();
   static Request& sent() { return *sent_; }

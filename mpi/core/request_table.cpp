@@ -17,8 +17,9 @@ HandleIndex RequestTable::add_page() {
 
 void RequestIndices::refill() {
   const HandleIndex first = RequestTable::add_page();
+  free_.resize(free_.size() + RequestTable::page_size);
   for (HandleIndex index = first + RequestTable::page_size; index-- > first;) {
-    if (index >= HandleTable::first_dynamic) free_.push_back(index);
+    if (index >= HandleTable::first_dynamic) free_[free_count_++] = index;
   }
 }
 

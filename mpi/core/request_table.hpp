@@ -32,23 +32,24 @@ class RequestTable {
 class RequestIndices {
  public:
   HandleIndex insert(Request& request) {
-    if (free_.empty()) [[unlikely]]
+    if (free_count_ == 0) [[unlikely]]
       refill();
-    const HandleIndex index = free_.back();
-    free_.pop_back();
+    const HandleIndex index = free_[--free_count_];
     RequestTable::slot(index) = &request;
     return index;
   }
 
   void erase(HandleIndex index) {
     RequestTable::slot(index) = nullptr;
-    free_.push_back(index);
+    free_[free_count_++] = index;
   }
 
   void refill();
 
  private:
+  // It has room for all of the lane's indices.
   std::vector<HandleIndex> free_;
+  std::size_t free_count_ = 0;
 };
 
 }  // namespace skua

@@ -30,6 +30,12 @@ class Schedule {
     return Until<Condition>{*this, condition};
   }
 
+  // The same outside a task, for a blocking schedule.
+  template <class Condition>
+  void wait(Condition condition) {
+    lane_.wait_until(condition, scope_);
+  }
+
   // Notes a failure that must not stop the task, because other ranks depend on it. The first one counts.
   void defer(const Error& error) {
     if (!deferred_) deferred_ = std::make_unique<Error>(error);
@@ -64,7 +70,7 @@ class Schedule {
 
     bool await_ready() {
       if (!schedule.blocking_) return condition();
-      schedule.lane_.wait_until(condition, schedule.scope_);
+      schedule.wait(condition);
       return true;
     }
     void await_suspend(std::coroutine_handle<> task) {

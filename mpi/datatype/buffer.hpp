@@ -19,7 +19,8 @@ struct Buffer {
   // The program's memory, of whichever kind it turns out to be.
   static Buffer of(const void* address, Count count, const Datatype& type) {
     Buffer buffer{static_cast<std::byte*>(const_cast<void*>(address)), count, &type};
-    if (count != 0) buffer.device = accelerator::locate(buffer.data());
+    if (accelerator::may_have_devices() && count != 0) [[unlikely]]
+      buffer.device = accelerator::locate(buffer.data());
     return buffer;
   }
   static Buffer of_bytes(const void* address, std::size_t bytes, accelerator::Device* device = nullptr) {

@@ -103,7 +103,7 @@ bool put_device_offer(SendRequest& send) {
     }
   }
   std::memcpy(payload, &made, sizeof made);
-  peer.endpoint->commit(static_cast<transport::PacketKind>(Kind::offer), send.header, sizeof made);
+  peer.endpoint->commit(packet_kind(Kind::offer), send.header, sizeof made);
   return true;
 }
 

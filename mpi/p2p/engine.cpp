@@ -9,7 +9,7 @@ namespace skua::p2p {
 
 Engine::Engine(Lane& lane)
     : lane_(lane),
-      transport_(transport::open(lane.index())),
+      node_(lane.index()),
       eager_limit_(*parameters().eager_limit),
       unexpected_limit_(*parameters().unexpected_limit) {}
 
@@ -19,10 +19,8 @@ void Engine::create_all() {
   attach_network();
 }
 
-bool Engine::poll() {
-  if (device_batch_.has_sends()) [[unlikely]]
-    device_batch_.fetch();
-  bool moved = transport_->poll(*this);
+// What poll() has to do apart from this node's packets. `moved` says whether there were any.
+bool Engine::poll_rest(bool moved) {
   // Polling a network can take a system call, which a message from this node should seldom wait for.
   if (network_ != nullptr && (!moved || ++busy_polls_ % 8 == 0)) moved |= network_->poll(*this);
   if (device_batch_.has_receives()) [[unlikely]] {

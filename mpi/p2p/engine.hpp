@@ -9,6 +9,7 @@
 #include "mpi/p2p/device_batch.hpp"
 #include "mpi/p2p/device_offers.hpp"
 #include "mpi/p2p/requests.hpp"
+#include "transport/shm/shm_transport.hpp"
 
 namespace skua::transport::network {
 class Circuit;
@@ -95,7 +96,7 @@ class Engine final : public Messaging, private transport::Receiver {
   // Needs no lock, because the last reference to a communicator may go anywhere.
   void close(ContextId context);
 
-  bool poll() override;
+  bool poll() override;  // receiving.cpp
 
   // faults.cpp
 
@@ -139,16 +140,12 @@ class Engine final : public Messaging, private transport::Receiver {
   // sending.cpp
 
   // Sends a small message on the spot, if nothing is in its way.
-  static bool try_send(Peer& peer, const transport::Header& header, const Buffer& buffer) {
+  static bool try_send(Peer& peer, transport::Header header, const Buffer& buffer) {
     const std::size_t bytes = buffer.bytes();
     if (bytes >= peer.short_cut_bound || !peer_allows(peer, bytes)) return false;
-    std::byte* payload = peer.endpoint->reserve(bytes);
-    if (payload == nullptr) return false;
-    pack_payload(buffer, 0, {payload, bytes});
-    peer.endpoint->commit(static_cast<transport::PacketKind>(Kind::eager), header, bytes);
-    ++peer.eager_messages;
-    peer.eager_bytes += bytes;
-    return true;
+    if (bytes > transport::shm::Cell::capacity || !buffer.is_plain()) return put_longer(peer, header, buffer);
+    return put_eager(peer, header, bytes,
+                     [from = buffer.data(), bytes](std::byte* payload) { copy_bytes(payload, from, bytes); });
   }
   transport::Endpoint& connect(Peer& peer);
   void submit(SendRequest& send);
@@ -158,6 +155,31 @@ class Engine final : public Messaging, private transport::Receiver {
 
   // receiving.cpp
 
+  // For a caller that will wait: spins briefly for the next packet, and takes it if that is the whole
+  // message. If this returns false, the receive needs a request.
+  bool try_receive(Matcher& matcher, ContextId context, Selector selector, const Buffer& buffer,
+                   Status& status) {
+    // Now and then the other channels must have their turn.
+    constexpr unsigned short_cuts_in_a_row = 64;
+    if (!matcher.posted.empty() || !matcher.unexpected.empty() || !buffer.is_plain() || !only_receives() ||
+        ++short_cuts_ % short_cuts_in_a_row == 0) {
+      return false;
+    }
+    const std::span room(buffer.data(), buffer.bytes());
+    transport::shm::Inbound* channel = nullptr;
+    for (Backoff backoff; (channel = node_.find_packet()) == nullptr; cpu_relax()) {
+      if (threads_enabled || !backoff.keep_spinning() || node_.needs_poll()) return false;
+    }
+    const transport::Packet packet = channel->front();
+    if (packet.kind != packet_kind(Kind::eager) || packet.header.context != context ||
+        !selector.accepts({packet.header.source, packet.header.tag}) || packet.payload.size() > room.size()) {
+      return false;
+    }
+    status = {packet.header.source, packet.header.tag, packet.payload.size()};
+    copy_bytes(room.data(), packet.payload.data(), packet.payload.size());
+    channel->pop();
+    return true;
+  }
   void post(Matcher& matcher, ReceiveRequest& receive) {
     if (Message* message = matcher.unexpected.find_message(receive.selector)) {
       matcher.unexpected.erase(*message);
@@ -176,6 +198,24 @@ class Engine final : public Messaging, private transport::Receiver {
 
   static bool peer_allows(Peer& peer, std::size_t bytes) {
     return (peer.allowance -= static_cast<std::int64_t>(bytes + sizeof(Message))) >= 0;
+  }
+
+  template <class Fill>
+  static bool put_eager(Peer& peer, transport::Header header, std::size_t bytes, Fill fill) {
+    auto& endpoint = static_cast<transport::shm::ShmEndpoint&>(*peer.endpoint);
+    std::byte* payload = endpoint.reserve(bytes);
+    if (payload == nullptr) return false;
+    fill(payload);
+    endpoint.commit(packet_kind(Kind::eager), header, bytes);
+    ++peer.eager_messages;
+    peer.eager_bytes += bytes;
+    return true;
+  }
+  static bool put_longer(Peer& peer, transport::Header header, const Buffer& buffer);
+
+  // Whether polling has nothing to do but take in packets from this node.
+  bool only_receives() const {
+    return network_ == nullptr && stalled_.empty() && !lane_.has_background() && !device_batch_.has_sends();
   }
 
   static void expect(Peer& peer, ReceiveRequest& receive) {
@@ -219,6 +259,9 @@ class Engine final : public Messaging, private transport::Receiver {
 
   bool receive(ProcessId from, const transport::Packet& packet) override;
   void deliver(ReceiveRequest& receive, std::span<const std::byte> message);
+  void keep_eager(Matcher& matcher, ProcessId from, const transport::Packet& packet);
+  void deliver_unusual(ReceiveRequest& receive, const transport::Packet& packet);
+  bool poll_rest(bool moved);
   bool on_protocol_packet(Peer& peer, const transport::Packet& packet);
   bool on_eager_head(Peer& peer, const transport::Packet& packet);
   bool on_offer(Peer& peer, const transport::Packet& packet);
@@ -232,7 +275,8 @@ class Engine final : public Messaging, private transport::Receiver {
   void resume_senders();
 
   Lane& lane_;
-  std::unique_ptr<transport::Transport> transport_;
+  transport::shm::ShmTransport node_;
+  unsigned short_cuts_ = 0;
   transport::network::NetworkTransport* network_ = nullptr;
   unsigned busy_polls_ = 0;
   std::vector<std::unique_ptr<Peer>> peers_;

@@ -35,7 +35,8 @@ Task exchange(Schedule& schedule, Port& port, const Exchange& what, Status& stat
   }
 
   status = {.source = proc_null};
-  if (what.source != proc_null) {
+  if (what.source != proc_null &&
+      !(schedule.is_blocking() && port.try_receive(what.incoming, what.source, what.receive_tag, status))) {
     ReceiveRequest receive(port, what.incoming, what.source, what.receive_tag);
     receive.launch();
     co_await schedule.until([&] { return receive.is_complete(); });

@@ -10,7 +10,7 @@ bool put_bytes(transport::Endpoint& endpoint, Kind kind, const transport::Header
   std::byte* payload = endpoint.reserve(bytes.size());
   if (payload == nullptr) return false;
   std::memcpy(payload, bytes.data(), bytes.size());
-  endpoint.commit(static_cast<transport::PacketKind>(kind), header, bytes.size());
+  endpoint.commit(packet_kind(kind), header, bytes.size());
   return true;
 }
 
@@ -53,8 +53,7 @@ bool Engine::on_inspection_packet(Peer& peer, const transport::Packet& packet) {
 }
 
 bool Engine::on_labelled(Peer& peer, transport::Packet packet) {
-  if (static_cast<Kind>(packet.kind) == Kind::labelled_eager)
-    packet.kind = static_cast<transport::PacketKind>(Kind::eager);
+  if (static_cast<Kind>(packet.kind) == Kind::labelled_eager) packet.kind = packet_kind(Kind::eager);
   const transport::Header& header = packet.header;
   const std::unique_ptr<ArrivedLabel> arrived = std::move(peer.label);
   // Any other label is that of a send that was cancelled before its message left.

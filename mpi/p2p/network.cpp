@@ -45,8 +45,6 @@ bool write_packet(Circuit& circuit, const Value& value) {
   return payload != nullptr;
 }
 
-constexpr transport::PacketKind packet_kind(Kind kind) { return static_cast<transport::PacketKind>(kind); }
-
 }  // namespace
 
 // Part of a message while it is on loan: in the program's buffer, or else staged. It deletes itself.

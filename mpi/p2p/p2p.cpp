@@ -57,6 +57,24 @@ class PersistentBufferedSend final : public Transfer {
   request.throw_if_failed();
 }
 
+[[gnu::noinline]] void receive_and_wait(const Buffer& buffer, int source, int tag, Port& port,
+                                        Status& status) {
+  ReceiveRequest request(port, buffer, source, tag);
+  request.launch();
+  port.lane().wait_until([&] { return request.is_complete(); }, nullptr, [&] { return Awaited{&request}; });
+  status = request.status;
+  request.throw_if_failed();
+}
+
+[[gnu::noinline]] Request& submit_send(const Buffer& buffer, int destination, int tag, Communicator& comm,
+                                       Mode mode) {
+  Port& port = Port::of(comm);
+  auto& request =
+      Request::create<SendRequest>(comm.lane(), port, buffer, destination, tag, mode == Mode::synchronous);
+  port.engine().submit(request);
+  return request.publish(&comm);
+}
+
 [[gnu::noinline]] Request& isend_from_device(const Buffer& buffer, int destination, int tag,
                                              Communicator& comm) {
   auto& request = Request::create<SendRequest>(comm.lane(), Port::of(comm), buffer, destination, tag);
@@ -66,23 +84,20 @@ class PersistentBufferedSend final : public Transfer {
 
 }  // namespace
 
-void send(const Buffer& buffer, int destination, int tag, Communicator& comm, Mode mode) {
+[[gnu::flatten]] void send(const Buffer& buffer, int destination, int tag, Communicator& comm, Mode mode) {
   const Guard guard(comm.lane().mutex);
   if (destination == proc_null) return throw_if_revoked(comm);
   if (send_at_once(buffer, destination, tag, comm, mode)) return;
   send_and_wait(buffer, destination, tag, Port::of(comm), mode);
 }
 
-Request& isend(const Buffer& buffer, int destination, int tag, Communicator& comm, Mode mode) {
+[[gnu::flatten]] Request& isend(const Buffer& buffer, int destination, int tag, Communicator& comm,
+                                Mode mode) {
   const Guard guard(comm.lane().mutex);
   if (buffer.device != nullptr && mode == Mode::standard && destination != proc_null) [[unlikely]]
     return isend_from_device(buffer, destination, tag, comm);
   if (send_at_once(buffer, destination, tag, comm, mode)) return FinishedRequest::sent();
-  Port& port = Port::of(comm);
-  auto& request =
-      Request::create<SendRequest>(comm.lane(), port, buffer, destination, tag, mode == Mode::synchronous);
-  port.engine().submit(request);
-  return request.publish(&comm);
+  return submit_send(buffer, destination, tag, comm, mode);
 }
 
 Request& send_init(const Buffer& buffer, int destination, int tag, Communicator& comm, Mode mode) {
@@ -98,20 +113,17 @@ Request& send_init(const Buffer& buffer, int destination, int tag, Communicator&
       .publish_persistent(&comm);
 }
 
-void receive(const Buffer& buffer, int source, int tag, Communicator& comm, Status& status) {
+[[gnu::flatten]] void receive(const Buffer& buffer, int source, int tag, Communicator& comm, Status& status) {
   const Guard guard(comm.lane().mutex);
   if (source == proc_null) {
     status = {.source = proc_null};
     return throw_if_revoked(comm);
   }
-  ReceiveRequest request(Port::of(comm), buffer, source, tag);
-  request.launch();
-  comm.lane().wait_until([&] { return request.is_complete(); }, nullptr, [&] { return Awaited{&request}; });
-  status = request.status;
-  request.throw_if_failed();
+  Port& port = Port::of(comm);
+  if (!port.try_receive(buffer, source, tag, status)) receive_and_wait(buffer, source, tag, port, status);
 }
 
-Request& ireceive(const Buffer& buffer, int source, int tag, Communicator& comm) {
+[[gnu::flatten]] Request& ireceive(const Buffer& buffer, int source, int tag, Communicator& comm) {
   if (source == proc_null) return FinishedRequest::received_from_nobody();
   const Guard guard(comm.lane().mutex);
   auto& request = Request::create<ReceiveRequest>(comm.lane(), Port::of(comm), buffer, source, tag);

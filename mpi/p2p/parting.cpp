@@ -69,7 +69,7 @@ bool Engine::forget(ProcessId id) {
       if (message->from == id) return false;
     }
   }
-  if (!transport_->forget(id) || (network_ != nullptr && !network_->forget(id))) return false;
+  if (!node_.forget(id) || (network_ != nullptr && !network_->forget(id))) return false;
   std::erase(stalled_, &peer(id));
   std::erase(paused_, &peer(id));
   peers_[id].reset();

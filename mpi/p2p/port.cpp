@@ -52,6 +52,8 @@ void SendRequest::note_awaited() {
 
 void SendRequest::withdraw() { port.engine().withdraw(*this); }
 
+[[gnu::flatten]] Outcome ReceiveRequest::finish() { return finish_as(*this); }
+
 void ReceiveRequest::withdraw() {
   if (!std::exchange(is_posted, false)) return;
   port.matcher().posted.erase(*this);

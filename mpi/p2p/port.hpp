@@ -32,6 +32,10 @@ class Port : public Extension {
   bool try_send(const Buffer& buffer, int destination, int tag) const {
     return Engine::try_send(peer(destination), header(tag), buffer);
   }
+  // As Engine::try_receive.
+  bool try_receive(const Buffer& buffer, int source, int tag, Status& status) const {
+    return engine_.try_receive(matcher_, context_, {source, tag}, buffer, status);
+  }
 
   // Set by the inspector, for the ports whose messages it labels and compares with their receives.
   bool is_inspected = false;

@@ -45,6 +45,8 @@ enum class Kind : transport::PacketKind {
   echo,
 };
 
+constexpr transport::PacketKind packet_kind(Kind kind) { return static_cast<transport::PacketKind>(kind); }
+
 // The most data that follows an Offer.
 inline constexpr std::size_t inline_offer_limit = 1 * KiB;
 

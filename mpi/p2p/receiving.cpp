@@ -32,18 +32,42 @@ inline void Engine::deliver(ReceiveRequest& receive, std::span<const std::byte> 
   receive.complete();
 }
 
+[[gnu::flatten]] bool Engine::poll() {
+  if (device_batch_.has_sends()) [[unlikely]]
+    device_batch_.fetch();
+  const bool moved =
+      node_.poll([this](ProcessId from, const transport::Packet& packet) { return receive(from, packet); });
+  if (network_ != nullptr || device_batch_.has_receives() || !stalled_.empty()) return poll_rest(moved);
+  return moved;
+}
+
 bool Engine::receive(ProcessId from, const transport::Packet& packet) {
   if (static_cast<Kind>(packet.kind) != Kind::eager) return on_protocol_packet(peer(from), packet);
 
   Matcher& queues = matcher(packet.header.context);
-  if (ReceiveRequest* receive = take_receive(queues, packet.header)) {
-    receive->accept(selector_of(packet.header), packet.payload.size());
-    deliver(*receive, packet.payload);
-    return !queues.posted.empty();
+  ReceiveRequest* receive = take_receive(queues, packet.header);
+  if (receive == nullptr) {
+    keep_eager(queues, from, packet);
+    return true;
   }
-  Message& message = keep(queues, peer(from), packet.header, packet.payload.size());
+  if (receive->buffer.is_plain() && packet.payload.size() <= receive->buffer.bytes()) [[likely]] {
+    receive->accept(selector_of(packet.header), packet.payload.size());
+    copy_bytes(receive->buffer.data(), packet.payload.data(), packet.payload.size());
+    receive->complete();
+  } else {
+    deliver_unusual(*receive, packet);
+  }
+  return !queues.posted.empty();
+}
+
+[[gnu::noinline]] void Engine::deliver_unusual(ReceiveRequest& receive, const transport::Packet& packet) {
+  receive.accept(selector_of(packet.header), packet.payload.size());
+  deliver(receive, packet.payload);
+}
+
+[[gnu::noinline]] void Engine::keep_eager(Matcher& matcher, ProcessId from, const transport::Packet& packet) {
+  Message& message = keep(matcher, peer(from), packet.header, packet.payload.size());
   copy_bytes(message.payload().data(), packet.payload.data(), packet.payload.size());
-  return true;
 }
 
 [[gnu::noinline]] bool Engine::on_protocol_packet(Peer& peer, const transport::Packet& packet) {

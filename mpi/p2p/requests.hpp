@@ -94,6 +94,7 @@ class ReceiveRequest final : public Transfer, public Queued<ReceiveRequest> {
  public:
   ReceiveRequest(Port& port, const Buffer& buffer, int source, int tag);
 
+  Outcome finish() override;
   void withdraw() override;
   void launch() override;
   std::optional<Error> hindrance() override;

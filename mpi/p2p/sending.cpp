@@ -38,11 +38,17 @@ bool put(Peer& peer, Kind kind, const transport::Header& header, const Value& va
   if (payload == nullptr) return false;
   std::memcpy(payload, &value, sizeof value);
   if (data_bytes != 0) send->read(0, {payload + sizeof value, data_bytes});
-  peer.endpoint->commit(static_cast<transport::PacketKind>(kind), header, sizeof value + data_bytes);
+  peer.endpoint->commit(packet_kind(kind), header, sizeof value + data_bytes);
   return true;
 }
 
 }  // namespace
+
+[[gnu::flatten]] bool Engine::put_longer(Peer& peer, transport::Header header, const Buffer& buffer) {
+  const std::size_t bytes = buffer.bytes();
+  return put_eager(peer, header, bytes,
+                   [&](std::byte* payload) { pack_payload(buffer, 0, {payload, bytes}); });
+}
 
 bool Engine::put_data(SendRequest& send, Kind kind, std::size_t bytes) {
   if (send.peer.circuit != nullptr && suits_sending_in_place(send, bytes))
@@ -50,7 +56,7 @@ bool Engine::put_data(SendRequest& send, Kind kind, std::size_t bytes) {
   std::byte* payload = send.peer.endpoint->reserve(bytes);
   if (payload == nullptr) return false;
   send.read(send.sent, {payload, bytes});
-  send.peer.endpoint->commit(static_cast<transport::PacketKind>(kind), send.header, bytes);
+  send.peer.endpoint->commit(packet_kind(kind), send.header, bytes);
   send.sent += bytes;
   return true;
 }
@@ -71,7 +77,7 @@ transport::Endpoint& Engine::connect(Peer& peer) {
   const bool is_near = transport::shares_memory_with(peer.id);
   if (!is_near && network_ == nullptr)
     fail(ErrorClass::intern, "there is no network to reach ", transport::describe(peer.id));
-  peer.endpoint = is_near ? transport_->connect(peer.id) : network_->connect(peer.id);
+  peer.endpoint = is_near ? node_.connect(peer.id) : network_->connect(peer.id);
   peer.circuit = is_near ? nullptr : &network_->circuit_to(peer.id);
   const bool knows_best = !is_near && parameters().eager_limit.source() == "default";
   peer.eager_limit = std::min(knows_best ? SIZE_MAX : eager_limit_, peer.endpoint->eager_limit());

@@ -4,7 +4,7 @@
 
 namespace skua::p2p {
 
-void Transfers::send(const Buffer& buffer, int destination, bool is_all) {
+[[gnu::flatten]] void Transfers::send(const Buffer& buffer, int destination, bool is_all) {
   if (port_.try_send(buffer, destination, tag_)) return;
   auto& request = Request::create<SendRequest>(port_.lane(), port_, buffer, destination, tag_);
   request.is_awaited = is_all && schedule_.is_blocking();
@@ -18,6 +18,20 @@ void Transfers::receive(const Buffer& buffer, int source) {
   add(request);
 }
 
+[[gnu::flatten]] void Transfers::receive_last(const Buffer& buffer, int source) {
+  Status status;
+  if (!schedule_.is_blocking() || !port_.try_receive(buffer, source, tag_, status))
+    return receive(buffer, source);
+  if (expects_whole_messages_) check_whole(status, buffer);
+}
+
+[[gnu::noinline]] void Transfers::check_whole(const Status& status, const Buffer& buffer) {
+  // Only a receive has a source.
+  if (status.source < 0 || status.bytes >= buffer.bytes()) return;
+  schedule_.defer(Error(ErrorClass::truncate, concat("rank ", status.source, " has sent ", status.bytes,
+                                                     " bytes, but this rank expects ", buffer.bytes())));
+}
+
 bool Transfers::reap() {
   while (pending_ != nullptr && pending_->is_complete()) {
     if (const Error* error = pending_->error()) [[unlikely]] {
@@ -25,13 +39,7 @@ bool Transfers::reap() {
       schedule_.defer(*error);
     }
     Transfer& transfer = *std::exchange(pending_, pending_->next_in_batch);
-    // Only a receive has a source.
-    if (expects_whole_messages_ && transfer.status.source >= 0 &&
-        transfer.status.bytes < transfer.buffer.bytes()) {
-      schedule_.defer(Error(ErrorClass::truncate,
-                            concat("rank ", transfer.status.source, " has sent ", transfer.status.bytes,
-                                   " bytes, but this rank expects ", transfer.buffer.bytes())));
-    }
+    if (expects_whole_messages_) check_whole(transfer.status, transfer.buffer);
     transfer.abandon();
   }
   return pending_ == nullptr;

@@ -21,6 +21,8 @@ class Transfers {
   // `is_all` says that the step has no other large send for this rank.
   void send(const Buffer& buffer, int destination, bool is_all = false);
   void receive(const Buffer& buffer, int source);
+  // The same when the task goes straight on to wait, which may spare a short message its request.
+  void receive_last(const Buffer& buffer, int source);
 
   // Makes a message that is shorter than its receive an error too.
   void expect_whole_messages() { expects_whole_messages_ = true; }
@@ -31,6 +33,7 @@ class Transfers {
 
  private:
   void add(Transfer& transfer) { transfer.next_in_batch = std::exchange(pending_, &transfer); }
+  void check_whole(const Status& status, const Buffer& buffer);
   bool reap();
   void give_up();
 

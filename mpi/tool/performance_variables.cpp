@@ -49,6 +49,8 @@ constexpr PerformanceVariable variables[] = {
     {"wait_sleeps", counter, "Times that a waiting call went to sleep.", Statistic::sleeps},
     {"comm_count", level, "Communicators that exist, with those that the library uses itself.",
      Statistic::communicators},
+    {"shm_mirrored_bytes", level, "Bytes of the program's buffers that have been moved to shared memory.",
+     Statistic::mirrored_bytes},
     {"coll_boards", level, "Areas of shared memory on which this rank's collectives run without messages.",
      Statistic::boards},
     {"coll_offloaded", counter, "Collectives that the coll component ran.", Statistic::offloaded_collectives},

@@ -1,5 +1,4 @@
 // Maps shared memory over the program's variables, so that the node's other PEs can load and store them.
-// The kernel does the copying here, since a sanitizer would object to reading the gaps between variables.
 
 #include "shmem/engine/static_data.hpp"
 
@@ -8,16 +7,15 @@
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/single_threaded.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdio>
 #include <memory>
 
 #include "mpi/core/runtime.hpp"
 #include "shmem/engine.hpp"
 #include "transport/shm/heap.hpp"
+#include "transport/shm/private_copy.hpp"
 
 namespace skua::shmem {
 namespace {
@@ -75,16 +73,6 @@ Program& program() {
   return bits == 0;
 }
 
-// `call` is SYS_pread64 or SYS_pwrite64.
-bool transfer(long call, Pages pages, int descriptor, std::uint64_t offset) {
-  for (std::size_t done = 0; done < pages.size();) {
-    const long moved = syscall(call, descriptor, pages.data() + done, pages.size() - done, offset + done);
-    if (moved <= 0) return false;
-    done += moved;
-  }
-  return true;
-}
-
 // A segment that has been moved.
 struct Shared {
   StaticSegment* segment;
@@ -100,31 +88,16 @@ bool move_to_file(Pages pages, const SegmentAddress& file) {
   for (std::size_t start = 0; start < pages.size();) {
     std::size_t end = start;
     while (end < pages.size() && !is_blank(&pages[end])) end += page_size();
-    if (!transfer(SYS_pwrite64, pages.subspan(start, end - start), file.descriptor, file.offset + start))
-      return false;
+    if (!file.write(start, pages.subspan(start, end - start))) return false;
     start = end + page_size();
   }
   return mmap(pages.data(), pages.size(), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file.descriptor,
               file.offset) != MAP_FAILED;
 }
 
-// Null on failure.
-void* read_privately(const SegmentAddress& file) {
-  void* copy = mmap(nullptr, file.bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (copy == MAP_FAILED) return nullptr;
-  const auto last = static_cast<off_t>(file.offset + file.bytes);
-  for (off_t start = file.offset; (start = lseek(file.descriptor, start, SEEK_DATA)) >= 0 && start < last;) {
-    const off_t end = std::min(lseek(file.descriptor, start, SEEK_HOLE), last);
-    const Pages run(static_cast<std::byte*>(copy) + (start - file.offset), end - start);
-    if (!transfer(SYS_pread64, run, file.descriptor, start)) break;
-    start = end;
-  }
-  return copy;
-}
-
 // A child must get the variables as they were when it was forked, so the parent copies them beforehand.
 void before_fork() {
-  for (Shared& each : shared) each.snapshot = read_privately(each.file);
+  for (Shared& each : shared) each.snapshot = transport::shm::read_privately(each.file);
 }
 
 void after_fork_in_parent() {
@@ -136,14 +109,7 @@ void after_fork_in_parent() {
 void after_fork_in_child() {
   if (shared.empty()) return;
   for (const Shared& each : shared) {
-    const Pages pages = each.segment->pages;
-    // UCX replaces the C library's mremap with one that cannot be given an address.
-    if (each.snapshot == nullptr || syscall(SYS_mremap, each.snapshot, pages.size(), pages.size(),
-                                            MREMAP_MAYMOVE | MREMAP_FIXED, pages.data()) == -1) {
-      std::fputs("Skua MPI: there is no memory for a forked process's copy of the program's variables\n",
-                 stderr);
-      _exit(1);
-    }
+    transport::shm::put_in_place(each.snapshot, each.segment->pages.data(), each.segment->pages.size());
     each.segment->shared = nullptr;
   }
   shared.clear();

@@ -51,6 +51,11 @@ if(SKUA_OPENMPI_ABI)
   add_actor(openmpi mpi_openmpi)
 endif()
 
+skua_add_conformance_program(mirror standard)
+foreach(run np2 np3 two_copy)
+  skua_add_job(mirror.${run} mirror ${skua_run_${run}})
+endforeach()
+
 set(skua_run_tolerant RANKS 4 ENVIRONMENT SKUA_FAULT_TOLERANCE=1)
 skua_add_chapter(ulfm ONLY np1 np3 mpich threaded tolerant ARGUMENTS --gtest_filter=Ulfm.*)
 skua_add_job(ulfm.finalize ulfm RANKS 3 ARGUMENTS --no-init --gtest_filter=Finalize.*)

@@ -8,13 +8,15 @@
 namespace skua::transport::network {
 
 // One lane's way to the processes that it shares no memory with. Members need the lane's lock.
-class NetworkTransport final : public Transport, private Listener {
+class NetworkTransport final : private Listener {
  public:
   NetworkTransport(Worker& worker, int lane);
 
-  std::unique_ptr<Endpoint> connect(ProcessId id) override;
-  bool poll(Receiver& receiver) override;
-  bool forget(ProcessId id) override;
+  std::unique_ptr<Endpoint> connect(ProcessId id);
+  // Delivers a bounded number of packets. True if there were any.
+  bool poll(Receiver& receiver);
+  // Releases what came from a process that has ended. False while some of its packets are undelivered.
+  bool forget(ProcessId id);
 
   // For a process that has ended. To be called between polls until it is true: from then on, nothing that was
   // begun with that process touches memory or calls back.

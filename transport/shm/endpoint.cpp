@@ -31,16 +31,6 @@ Heap::Block allocate_channel(const Process& receiver) {
   return block;
 }
 
-// Takes a line from the receiver's cache ahead of time. Otherwise a stream of small messages would fill the
-// store buffer and then wait for one line after another.
-void prefetch_to_write(const void* line) {
-#ifdef __x86_64__
-  asm("prefetchw %0" : : "m"(*static_cast<const char*>(line)));  // the builtin needs a compiler flag for it
-#else
-  __builtin_prefetch(line, 1);
-#endif
-}
-
 }  // namespace
 
 ShmEndpoint::ShmEndpoint(Process& receiver, int lane, std::shared_ptr<Shuttles> shuttles)
@@ -61,55 +51,31 @@ ShmEndpoint::ShmEndpoint(Neighbour& receiver, Mailbox& mailbox, int lane, const 
   if (channel_.shuttle_bytes != 0) shuttles_->place(channel_.shuttles(), channel_.shuttle_bytes, true);
 }
 
-bool ShmEndpoint::has_room(std::size_t ring_bytes) const {
-  return cells_sent_ - cells_consumed_ < Channel::cell_count &&
-         (ring_bytes == 0 || bulk_.position_after(ring_bytes) - bulk_consumed_ <= bulk_.capacity());
-}
-
 std::size_t ShmEndpoint::eager_limit() const {
   return ring_beats_cross_memory() || node_load().is_oversubscribed() ? SIZE_MAX : 16 * KiB;
 }
 
-std::byte* ShmEndpoint::reserve(std::size_t bytes) {
-  const bool in_cell = bytes <= Cell::capacity;
-  const unsigned shuttle = shuttle_for(bytes);
-  const std::size_t ring_bytes = in_cell || shuttle != Shuttles::none ? 0 : bytes;
-  if (!has_room(ring_bytes)) [[unlikely]] {
-    cells_consumed_ = channel_.cells_consumed.load(std::memory_order_acquire);
-    bulk_consumed_ = channel_.bulk_consumed.load(std::memory_order_acquire);
-    if (!has_room(ring_bytes)) return nullptr;
-  }
-  if (in_cell) return channel_.cell(cells_sent_).payload.data();
-  return shuttle != Shuttles::none ? shuttles_->data(shuttle) : bulk_.payload(bytes);
-}
-
-void ShmEndpoint::commit(PacketKind kind, Header header, std::size_t bytes) {
-  const unsigned shuttle = shuttle_for(bytes);
-  Cell& cell = channel_.cell(cells_sent_);
-  cell.label = {kind, shuttle, static_cast<std::uint32_t>(bytes)};
-  cell.header = header;
-  cell.stamp.store(++cells_sent_, std::memory_order_release);
-  constexpr std::uint32_t cells_ahead = 8;
-  prefetch_to_write(&channel_.cell(cells_sent_ + cells_ahead));
-
-  if (shuttle != Shuttles::none) {
-    shuttles_->give(shuttle);
-  } else if (bytes > Cell::capacity) {
-    bulk_.advance(bytes);
-  }
-  if (!channel_.watched.load(std::memory_order_relaxed)) [[unlikely]]
-    doorbell_.ring(slot_);
-  mailbox_.alarm.wake();
+bool ShmEndpoint::has_room_by_now(std::size_t ring_bytes) {
+  cells_consumed_ = channel_.cells_consumed.load(std::memory_order_acquire);
+  bulk_consumed_ = channel_.bulk_consumed.load(std::memory_order_acquire);
+  return has_room(ring_bytes);
 }
 
 RemoteMemory ShmEndpoint::expose(const std::byte* memory, std::size_t bytes, bool will_poll) {
+  if (is_self()) return {reinterpret_cast<std::uintptr_t>(memory)};
+  const Exposure exposure(memory, bytes);
+  exposure.publish();
+  return choose_route(exposure, bytes, will_poll);
+}
+
+RemoteMemory ShmEndpoint::choose_route(const Exposure& exposure, std::size_t bytes, bool will_poll) {
   if (own_doorbell_.streams_to.load(std::memory_order_relaxed) != 0) own_doorbell_.streams_to = 0;
-  const RemoteMemory described = heap().describe(memory, bytes);
   ring_suits_latest_ = false;
-  if (described.block_bytes != 0 || !receiver_.allows_cross_memory()) return described;
+  if (exposure.is_mappable() || !receiver_.allows_cross_memory()) return exposure.remote();
   if (will_poll && ring_beats_cross_memory()) return {};
+  const auto* memory = reinterpret_cast<const std::byte*>(exposure.remote().address);
   ring_suits_latest_ = !favour_huge_pages(memory, bytes) && ring_beats_cross_memory();
-  return described;
+  return exposure.remote();
 }
 
 void ShmEndpoint::promise_to_poll() {
@@ -131,32 +97,44 @@ bool ShmEndpoint::is_keeping_up() const {
   return cells_sent_ - channel_.cells_consumed.load(std::memory_order_relaxed) < Channel::cell_count / 2;
 }
 
-// With a core each, the receiver is most likely waiting for this very copy.
-std::optional<JointCopy::Invitation> ShmEndpoint::invite(Direction direction, std::uint64_t address_there,
-                                                         std::span<std::byte> local, bool is_mapped_here) {
+// With a core each, the receiver is most likely waiting for this very copy. Returns whether it has succeeded,
+// or nothing if it is better made alone.
+template <class CopyPart>
+std::optional<bool> ShmEndpoint::copy_jointly(Direction direction, std::uint64_t address_there,
+                                              std::span<std::byte> local, bool is_mapped_here,
+                                              CopyPart copy_part) {
+  // Cross-memory attach is so much slower than a mapping that it helps only with a long copy.
+  constexpr std::size_t worth_slow_help = 512 * KiB;
   if (is_self() || node_load().is_oversubscribed() || memcheck::is_running || !is_keeping_up())
     return std::nullopt;
+  const Exposure own(local.data(), local.size());
+  const bool helper_is_slower = is_mapped_here && !own.is_mappable();
+  if (helper_is_slower && local.size() <= worth_slow_help) return std::nullopt;
   std::byte* payload = reserve(sizeof(JointCopy::Invitation));
   if (payload == nullptr) return std::nullopt;
-  const RemoteMemory own = expose(local.data(), local.size(), false);
-  const bool helper_is_slower = is_mapped_here && own.block_bytes == 0;
+
+  // The helper is kept from both ends of the buffer, since the first chunk is the leader's.
+  const std::size_t shared = own.core_end();
+  JointCopy& joint = channel_.joint_copy;
   const auto invitation =
-      channel_.joint_copy.begin(direction, own, address_there, local.size(), helper_is_slower);
+      joint.begin(direction, choose_route(own, local.size(), false), address_there, shared, helper_is_slower);
   std::memcpy(payload, &invitation, sizeof invitation);
   commit(Channel::invitation, {}, sizeof invitation);
-  return invitation;
+  const bool has_copied_end = shared == local.size() || copy_part(shared, local.size() - shared);
+  return joint.lead(invitation, receiver_, copy_part) && has_copied_end;
 }
 
 bool ShmEndpoint::copy(Direction direction, const RemoteMemory& remote, std::span<std::byte> local) {
-  constexpr std::size_t worth_sharing = 16 * KiB;
-  if (!is_self() && remote.block_bytes == 0 && !receiver_.allows_cross_memory()) return false;
+  const bool is_mapped = remote.block_bytes != 0;
+  if (!is_self() && !is_mapped && !receiver_.allows_cross_memory()) return false;
   const auto copy_part = [&](std::size_t offset, std::size_t bytes) {
     return receiver_.copy(direction, remote, offset, local.data() + offset, bytes);
   };
-  const auto invitation =
-      local.size() >= worth_sharing ? invite(direction, remote.address, local, false) : std::nullopt;
-  return invitation ? channel_.joint_copy.lead(*invitation, receiver_, copy_part)
-                    : copy_part(0, local.size());
+  const std::size_t worth_sharing = is_mapped ? 128 * KiB : 16 * KiB;
+  const std::optional<bool> copied =
+      local.size() >= worth_sharing ? copy_jointly(direction, remote.address, local, is_mapped, copy_part)
+                                    : std::nullopt;
+  return copied ? *copied : copy_part(0, local.size());
 }
 
 bool ShmEndpoint::copy_mapped(Direction direction, std::uint64_t remote, std::byte* mapped,
@@ -167,8 +145,7 @@ bool ShmEndpoint::copy_mapped(Direction direction, std::uint64_t remote, std::by
     std::memcpy(to + offset, from + offset, bytes);
     return true;
   };
-  const auto invitation = invite(direction, remote, local, true);
-  return invitation && channel_.joint_copy.lead(*invitation, receiver_, copy_part);
+  return copy_jointly(direction, remote, local, true, copy_part).value_or(false);
 }
 
 // Until the receiver has mapped the channel, it exists only in this process.

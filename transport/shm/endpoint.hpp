@@ -1,6 +1,8 @@
 #pragma once
 
+#include "mpi/base/copy_bytes.hpp"
 #include "transport/shm/channel.hpp"
+#include "transport/shm/exposure.hpp"
 #include "transport/shm/heap.hpp"
 
 namespace skua::transport::shm {
@@ -32,9 +34,15 @@ class ShmEndpoint final : public Endpoint {
   }
   bool is_self() const { return &receiver_ == &this_process().neighbour(); }
   bool is_keeping_up() const;
-  std::optional<JointCopy::Invitation> invite(Direction direction, std::uint64_t address_there,
-                                              std::span<std::byte> local, bool is_mapped_here);
-  bool has_room(std::size_t ring_bytes) const;
+  RemoteMemory choose_route(const Exposure& exposure, std::size_t bytes, bool will_poll);
+  template <class CopyPart>
+  std::optional<bool> copy_jointly(Direction direction, std::uint64_t address_there,
+                                   std::span<std::byte> local, bool is_mapped_here, CopyPart copy_part);
+  bool has_room(std::size_t ring_bytes) const {
+    return cells_sent_ - cells_consumed_ < Channel::cell_count &&
+           (ring_bytes == 0 || bulk_.position_after(ring_bytes) - bulk_consumed_ <= bulk_.capacity());
+  }
+  bool has_room_by_now(std::size_t ring_bytes);
 
   Channel& channel_;
   std::uint32_t cells_sent_ = 0;
@@ -50,5 +58,38 @@ class ShmEndpoint final : public Endpoint {
   int slot_;
   Neighbour& receiver_;
 };
+
+inline std::byte* ShmEndpoint::reserve(std::size_t bytes) {
+  const bool in_cell = bytes <= Cell::capacity;
+  const unsigned shuttle = shuttle_for(bytes);
+  const std::size_t ring_bytes = in_cell || shuttle != Shuttles::none ? 0 : bytes;
+  if (!has_room(ring_bytes) && !has_room_by_now(ring_bytes)) [[unlikely]]
+    return nullptr;
+  if (in_cell) return channel_.cell(cells_sent_).payload.data();
+  return shuttle != Shuttles::none ? shuttles_->data(shuttle) : bulk_.payload(bytes);
+}
+
+inline void ShmEndpoint::commit(PacketKind kind, Header header, std::size_t bytes) {
+  const unsigned shuttle = shuttle_for(bytes);
+  Channel& channel = channel_;
+  const std::uint32_t sent = ++cells_sent_;
+  Cell& cell = channel.cell(sent - 1);
+  cell.label = {kind, shuttle, static_cast<std::uint32_t>(bytes)};
+  cell.header = header;
+  cell.stamp.store(sent, std::memory_order_release);
+  // Otherwise a stream of small messages would fill the store buffer and then wait for one line after
+  // another.
+  constexpr std::uint32_t cells_ahead = 8;
+  prefetch_to_write(&channel.cell(sent + cells_ahead));
+
+  if (shuttle != Shuttles::none) {
+    shuttles_->give(shuttle);
+  } else if (bytes > Cell::capacity) {
+    bulk_.advance(bytes);
+  }
+  if (!channel.watched.load(std::memory_order_relaxed)) [[unlikely]]
+    doorbell_.ring(slot_);
+  mailbox_.alarm.wake();
+}
 
 }  // namespace skua::transport::shm

@@ -16,7 +16,6 @@ namespace skua::transport::shm {
 namespace {
 
 constexpr std::size_t page = 4 * KiB;
-constexpr std::size_t huge_page = 2 * MiB;
 // MADV_COLLAPSE, which Linux has since 6.1 and glibc since 2.37.
 constexpr int collapse = 25;
 // Moving a region takes about as long as pinning it this many times.
@@ -67,6 +66,14 @@ bool note_use(std::uintptr_t start, std::size_t bytes) {
 }
 
 }  // namespace
+
+void back_with_huge_pages(const Mapping& unused) {
+  if (!*parameters().shm_huge_pages) return;
+  // The kernel passes over a region that has no page at all.
+  for (std::size_t offset = 0; offset < unused.size(); offset += huge_page)
+    madvise(unused.data() + offset, getpagesize(), MADV_POPULATE_READ);
+  madvise(unused.data(), unused.size(), collapse);
+}
 
 bool favour_huge_pages(const std::byte* memory, std::size_t bytes) {
   static const Policy policy = read_policy();

@@ -2,7 +2,12 @@
 
 #include <cstddef>
 
+#include "transport/shm/segment.hpp"
+
 namespace skua::transport::shm {
+
+// For aligned shared memory that is about to be filled. The kernel may refuse.
+void back_with_huge_pages(const Mapping& unused);
 
 // Says that this memory of the program's is about to carry a message. Cross-memory attach pins every
 // page, which takes as long as the copy itself. So memory that is copied again and again is moved

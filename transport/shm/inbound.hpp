@@ -36,47 +36,58 @@ class Inbound {
     return channel_.cell(cells_consumed_).stamp.load(std::memory_order_acquire) == cells_consumed_ + 1;
   }
 
-  // True if there was a packet.
-  bool drain(Receiver& receiver) {
+  // The same for a caller that is waiting for one.
+  bool expect_packet() const {
     // A prefetch costs nothing until the sender writes the line, and then overlaps the miss on the cell.
     __builtin_prefetch(bulk_.at(bulk_.position()));
-    if (!has_packet()) return false;
-    for (std::uint32_t count = 1; deliver(receiver) && count < Channel::cell_count && has_packet();) ++count;
+    return has_packet();
+  }
+
+  // These need a packet.
+  Packet front() const {
+    const Cell& cell = channel_.cell(cells_consumed_);
+    const Cell::Label label = cell.label;
+    const std::byte* payload = label.bytes <= Cell::capacity     ? cell.payload.data()
+                               : label.shuttle != Shuttles::none ? shuttles_->data(label.shuttle)
+                                                                 : bulk_.payload(label.bytes);
+    return {static_cast<PacketKind>(label.kind), cell.header, {payload, label.bytes}};
+  }
+  void pop() {
+    const Cell::Label label = channel_.cell(cells_consumed_++).label;
+    // An eighth of a ring at a time, so that a sender that waits for room does not steal the line every time.
+    bool is_credit_due = cells_consumed_ % (Channel::cell_count / 8) == 0;
+    if (label.shuttle != Shuttles::none) {
+      shuttles_->take(label.shuttle);
+    } else if (label.bytes > Cell::capacity) {
+      bulk_.advance(label.bytes);
+      is_credit_due |= bulk_.position() - bulk_returned_ >= bulk_.capacity() / 8;
+    }
+    if (is_credit_due) [[unlikely]]
+      return_credit();
+  }
+
+  // True if there was a packet.
+  template <class Receive>
+  bool drain(Receive receive) {
+    if (!expect_packet()) return false;
+    for (std::uint32_t left = Channel::cell_count; left != 0; --left) {
+      const Packet packet = front();
+      const bool go_on = packet.kind == Channel::invitation ? help(packet.payload) : receive(sender_, packet);
+      pop();
+      if (!go_on || !has_packet()) break;
+    }
     return true;
   }
 
  private:
-  bool deliver(Receiver& receiver) {
-    const Cell& cell = channel_.cell(cells_consumed_);
-    const Cell::Label label = cell.label;
-    const bool in_cell = label.bytes <= Cell::capacity;
-    const bool in_shuttle = label.shuttle != Shuttles::none;
-    const std::byte* payload = in_cell      ? cell.payload.data()
-                               : in_shuttle ? shuttles_->data(label.shuttle)
-                                            : bulk_.payload(label.bytes);
-    const Packet packet{static_cast<PacketKind>(label.kind), cell.header, {payload, label.bytes}};
-    const bool go_on = packet.kind == Channel::invitation ? help(packet) : receiver.receive(sender_, packet);
-    ++cells_consumed_;
-    if (in_shuttle) {
-      shuttles_->take(label.shuttle);
-    } else if (!in_cell) {
-      bulk_.advance(label.bytes);
-    }
-    return_credit();
-    return go_on;
-  }
-
-  [[gnu::noinline]] bool help(const Packet& packet) {
+  [[gnu::noinline]] bool help(std::span<const std::byte> payload) {
     JointCopy::Invitation invitation{};
-    std::memcpy(&invitation, packet.payload.data(), sizeof invitation);
+    std::memcpy(&invitation, payload.data(), sizeof invitation);
     channel_.joint_copy.help(invitation, neighbour_);
     return true;
   }
 
-  // An eighth of a ring at a time, so that a sender that waits for room does not steal the line every time.
   void return_credit() {
-    const bool cells_due = cells_consumed_ % (Channel::cell_count / 8) == 0;
-    if (!cells_due && bulk_.position() - bulk_returned_ < bulk_.capacity() / 8) return;
     bulk_returned_ = bulk_.position();
     channel_.cells_consumed.store(cells_consumed_, std::memory_order_release);
     channel_.bulk_consumed.store(bulk_returned_, std::memory_order_release);

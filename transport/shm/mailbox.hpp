@@ -74,6 +74,8 @@ struct Mailbox {
   Alarm alarm;
   // Tells an orderly end from a failure, even after the process has gone.
   alignas(cache_line) std::atomic<bool> has_finalized;
+  // Written before any memory in it is offered.
+  SegmentAddress mirror;
 
   static std::size_t bytes(int lanes) { return sizeof(Mailbox) + lanes * sizeof(Doorbell); }
   Doorbell& doorbell(int lane) { return reinterpret_cast<Doorbell*>(this + 1)[lane]; }

@@ -1,5 +1,6 @@
 #include "transport/shm/neighbour.hpp"
 
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/random.h>
 #include <sys/uio.h>
@@ -7,6 +8,7 @@
 #include <cerrno>
 #include <cstring>
 
+#include "mpi/base/copy_bytes.hpp"
 #include "mpi/base/error.hpp"
 #include "mpi/base/memcheck.hpp"
 #include "mpi/base/parameters.hpp"
@@ -51,19 +53,30 @@ bool Neighbour::has_ended() const { return faults::any() && faults::has_ended(na
 bool Neighbour::is_this_process() const { return contact_.token == own_token; }
 
 std::shared_ptr<std::byte> Neighbour::map(const RemoteMemory& memory) {
-  constexpr std::size_t cached_blocks = 256;
   if (is_this_process()) return {std::shared_ptr<void>(), reinterpret_cast<std::byte*>(memory.address)};
-  if (memory.block_bytes == 0) return nullptr;
+  return memory.block_bytes != 0 ? map_block(memory) : nullptr;
+}
 
+std::shared_ptr<std::byte> Neighbour::try_to_map_block(const RemoteMemory& memory) try {
+  return map_block(memory);
+} catch (const Error&) {
+  return nullptr;
+}
+
+std::shared_ptr<std::byte> Neighbour::map_block(const RemoteMemory& memory) {
+  constexpr std::size_t cached_blocks = 256;
+  const SegmentAddress address = memory.block_offset == RemoteMemory::in_mirror
+                                     ? mailbox().mirror.part(memory.block_address, memory.block_bytes)
+                                     : contact_.mailbox.part(memory.block_offset, memory.block_bytes);
   const Guard guard(mutex_);
-  auto block = blocks_.find(memory.block_offset);
+  const std::array key{memory.block_offset, memory.block_address, memory.block_bytes};
+  auto block = blocks_.find(key);
   if (block == blocks_.end()) {
     // The oldest block is the likeliest to have been freed.
     if (blocks_.size() == cached_blocks) blocks_.erase(blocks_.begin());
-    SegmentAddress address = contact_.mailbox;
-    address.offset = memory.block_offset;
-    address.bytes = memory.block_bytes;
-    block = blocks_.emplace(address.offset, std::make_shared<Mapping>(address)).first;
+    block = blocks_.emplace(key, std::make_shared<Mapping>(address)).first;
+    // A core dump would fill the holes.
+    madvise(block->second->data(), address.bytes, MADV_DONTDUMP);
   }
   return {block->second, block->second->data() + (memory.address - memory.block_address)};
 }
@@ -80,19 +93,20 @@ bool Neighbour::allows_cross_memory() {
 }
 
 bool Neighbour::copy(Direction direction, const RemoteMemory& remote, std::size_t offset, std::byte* local,
-                     std::size_t bytes) try {
+                     std::size_t bytes) {
   if (has_ended()) return false;  // another process may have its pid by now
-  const std::shared_ptr<std::byte> mapped = map(remote);
-  if (mapped == nullptr) {
+  if (remote.block_bytes == 0 && !is_this_process())
     return allows_cross_memory() && cross_memory_copy(direction, remote.address + offset, local, bytes);
-  }
+  const std::shared_ptr<std::byte> mapped = is_this_process() ? map(remote) : try_to_map_block(remote);
+  if (mapped == nullptr) return false;
   std::byte* other = mapped.get() + offset;
-  std::memmove(direction == Direction::read ? local : other, direction == Direction::read ? other : local,
-               bytes);
+  const auto [to, from] = direction == Direction::read ? std::pair(local, other) : std::pair(other, local);
+  if (is_this_process()) {
+    std::memmove(to, from, bytes);
+  } else {
+    copy_to_shared(to, from, bytes);
+  }
   return true;
-} catch (const Error& error) {
-  if (!error.is_fault()) throw;
-  return false;
 }
 
 bool Neighbour::cross_memory_copy(Direction direction, std::uint64_t remote, std::byte* local,

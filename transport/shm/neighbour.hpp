@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <map>
 #include <memory>
@@ -35,8 +36,10 @@ class Neighbour {
   bool has_ended() const;
 
   // Where the memory can be touched from this process, for as long as the result is held. Null unless it
-  // lies in the neighbour's shared heap.
+  // lies in a shared block.
   std::shared_ptr<std::byte> map(const RemoteMemory& memory);
+  // The same through a mapping of its block, even for this process. Null on any failure.
+  std::shared_ptr<std::byte> try_to_map_block(const RemoteMemory& memory);
 
   // Copies `bytes` at `offset` in the remote memory, through a mapping or by cross-memory attach. False if
   // neither is possible.
@@ -48,6 +51,7 @@ class Neighbour {
   enum class Permission { unknown, granted, denied };
 
   bool is_this_process() const;
+  std::shared_ptr<std::byte> map_block(const RemoteMemory& memory);
   bool cross_memory_copy(Direction direction, std::uint64_t remote, std::byte* local, std::size_t bytes);
 
   Contact contact_;
@@ -55,7 +59,7 @@ class Neighbour {
   std::atomic<Permission> cross_memory_ = Permission::unknown;
   OptionalMutex mutex_;
   Mapping mailbox_;
-  std::map<std::uint64_t, std::shared_ptr<Mapping>> blocks_;  // by offset in the neighbour's heap
+  std::map<std::array<std::uint64_t, 3>, std::shared_ptr<Mapping>> blocks_;  // by offset, address and size
 };
 
 }  // namespace skua::transport::shm

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -34,6 +35,10 @@ Mapping claim_addresses(std::size_t bytes, std::size_t alignment) {
   if (skipped != 0) munmap(start, skipped);
   munmap(start + skipped + bytes, alignment - skipped);
   return {start + skipped, bytes};
+}
+
+[[noreturn]] void fail_to_allocate(std::size_t bytes) {
+  fail_system(concat("cannot allocate ", bytes, " bytes of shared memory"));
 }
 
 // Growing a file past the limit would raise SIGXFSZ.
@@ -72,6 +77,17 @@ Descriptor open_file(const SegmentAddress& address) {
 
 }  // namespace
 
+// Not through the C library, since a sanitizer would object to reading the gaps between variables.
+bool SegmentAddress::write(std::uint64_t start, std::span<const std::byte> data) const {
+  for (std::size_t done = 0; done < data.size();) {
+    const long written =
+        syscall(SYS_pwrite64, descriptor, data.data() + done, data.size() - done, offset + start + done);
+    if (written <= 0) return false;
+    done += written;
+  }
+  return true;
+}
+
 // The files of a zombie belong to root, and so do those of a process that has made itself undumpable.
 bool SegmentAddress::is_offered() const {
   if (shows_in_proc(*this)) return true;
@@ -85,8 +101,13 @@ bool SegmentAddress::is_offered() const {
 
 Mapping::Mapping(const SegmentAddress& address) try : bytes_(address.bytes) {
   const Descriptor file = open_file(address);
-  void* data = mmap(nullptr, bytes_, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), address.offset);
+  // Huge pages are mapped whole only at addresses that are aligned like their offsets.
+  const bool may_be_huge = address.offset % huge_page == 0 && address.bytes % huge_page == 0;
+  Mapping place = may_be_huge ? claim_addresses(address.bytes, huge_page) : Mapping();
+  void* data = mmap(place.data(), bytes_, PROT_READ | PROT_WRITE, MAP_SHARED | (may_be_huge ? MAP_FIXED : 0),
+                    file.get(), address.offset);
   if (data == MAP_FAILED) fail_system(concat("cannot map the shared memory of process ", address.pid));
+  place.data_ = nullptr;
   data_ = static_cast<std::byte*>(data);
 } catch (const Error&) {
   if (faults::are_tolerated && !address.is_offered())
@@ -118,24 +139,26 @@ SharedFile::~SharedFile() {
   close(whole_.descriptor);
 }
 
+void SharedFile::resize(std::uint64_t bytes) {
+  check_file_size_limit(bytes);
+  if (ftruncate(whole_.descriptor, bytes) != 0) fail_to_allocate(bytes - whole_.bytes);
+  whole_.bytes = bytes;
+}
+
+void SharedFile::reserve(std::uint64_t offset, std::size_t bytes) const {
+  if (TEMP_FAILURE_RETRY(fallocate(whole_.descriptor, 0, offset, bytes)) != 0) fail_to_allocate(bytes);
+}
+
 Segment SharedFile::append(std::size_t bytes, Backing backing, std::size_t alignment) {
   const auto page = static_cast<std::size_t>(getpagesize());
-  SegmentAddress address = whole_;
-  address.offset = whole_.bytes;
-  address.bytes = round_up(bytes, page);
+  const SegmentAddress address = whole_.part(whole_.bytes, round_up(bytes, page));
   Mapping mapping = claim_addresses(address.bytes, std::max(alignment, page));
-
-  const std::uint64_t end = address.offset + address.bytes;
-  check_file_size_limit(end);
-  const bool grown =
-      backing == Backing::reserved
-          ? TEMP_FAILURE_RETRY(fallocate(address.descriptor, 0, address.offset, address.bytes)) == 0
-          : ftruncate(address.descriptor, end) == 0;
-  if (!grown || mmap(mapping.data(), address.bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
-                     address.descriptor, address.offset) == MAP_FAILED) {
-    fail_system(concat("cannot allocate ", bytes, " bytes of shared memory"));
+  resize(address.offset + address.bytes);
+  if (backing == Backing::reserved) reserve(address.offset, address.bytes);
+  if (mmap(mapping.data(), address.bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, address.descriptor,
+           address.offset) == MAP_FAILED) {
+    fail_to_allocate(bytes);
   }
-  whole_.bytes = end;
   return {std::move(mapping), address};
 }
 

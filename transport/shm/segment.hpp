@@ -2,11 +2,14 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <utility>
 
 // Shared memory with no name in any file system: nothing can be left behind, the size of /dev/shm does not
 // matter, and only processes of the same user can open it.
 namespace skua::transport::shm {
+
+inline constexpr std::size_t huge_page = std::size_t{2} << 20;
 
 // How another process on the node finds a range of a SharedFile. It travels as bytes.
 struct SegmentAddress {
@@ -16,6 +19,11 @@ struct SegmentAddress {
   std::uint64_t offset = 0;
   std::uint64_t bytes = 0;
 
+  SegmentAddress part(std::uint64_t start, std::uint64_t length) const {
+    return {pid, descriptor, inode, start, length};
+  }
+  // For the owner. False if there is no memory.
+  bool write(std::uint64_t start, std::span<const std::byte> data) const;
   // False once the owner has ended, even if it is a zombie or another process has its id.
   bool is_offered() const;
 };
@@ -60,6 +68,11 @@ class SharedFile {
   ~SharedFile();
   SharedFile(const SharedFile&) = delete;
   SharedFile& operator=(const SharedFile&) = delete;
+
+  const SegmentAddress& whole() const { return whole_; }
+  // These throw if there is no memory.
+  void resize(std::uint64_t bytes);
+  void reserve(std::uint64_t offset, std::size_t bytes) const;
 
   // Zeroed memory, in a range of the file that has never been used. Throws MPI_ERR_NO_MEM.
   Segment append(std::size_t bytes, Backing backing = Backing::reserved, std::size_t alignment = 1);

@@ -40,7 +40,18 @@ inline void end_one(Request* request, MPI_Request& handle, StatusOut status, End
   if (const auto failure = end_request(request, handle, status, ending)) throw_failure(*failure);
 }
 
+// Most small sends are over at once, and share one handle.
+inline bool is_finished_send(MPI_Request handle) {
+  return handle == handle_of<Request>(FinishedRequest::sent_index) && !check::is_on;
+}
+
+inline void end_finished_send(MPI_Request& handle, StatusOut status) {
+  handle = MPI_REQUEST_NULL;
+  status = Status{};
+}
+
 inline void wait_one(MPI_Request& handle, StatusOut status) {
+  if (is_finished_send(handle)) return end_finished_send(handle, status);
   Request* request = active_request({handle, "request"});
   if (request != nullptr) wait(*request);
   end_one(request, handle, status, Ending::finish);

@@ -2,11 +2,6 @@
 
 namespace skua::bindings {
 
-void use_uncommitted(const char* name, const Datatype& type) {
-  if (abi::is_lenient) return type.commit();
-  fail(ErrorClass::type, name, " (", type.description(), ") has not been committed with MPI_Type_commit");
-}
-
 void fail_count(const char* name, Count count, const Datatype& type) {
   if (count < 0) fail(ErrorClass::count, name, " is ", count, ", but must not be negative");
   fail(ErrorClass::count, name, " is ", count, ", and so many elements of ", type.size(),
@@ -26,6 +21,16 @@ void check_special_address(Argument<const void*> address, Count count, const Dat
   if (type.true_lower_bound() == 0) {
     fail(ErrorClass::buffer, address.name, " is NULL, but should hold ", count, " of ", type.description());
   }
+}
+
+const Datatype& kind::CommittedType::read_unusual(Argument<MPI_Datatype> handle, Count count) {
+  if (count == 0 && handle.value == MPI_DATATYPE_NULL) return Datatype::byte();
+  const Datatype& type = Type::read(handle);
+  if (!abi::is_lenient)
+    fail(ErrorClass::type, handle.name, " (", type.description(),
+         ") has not been committed with MPI_Type_commit");
+  type.commit();
+  return type;
 }
 
 }  // namespace skua::bindings

@@ -23,8 +23,6 @@ struct HandleTraits<Op> {
   static constexpr HandleWords words = {ErrorClass::op, "operation", "MPI_OP_NULL"};
 };
 
-// Throws, unless the ABI is lenient.
-[[gnu::cold]] void use_uncommitted(const char* name, const Datatype& type);
 [[noreturn, gnu::cold]] void fail_count(const char* name, Count count, const Datatype& type);
 [[noreturn, gnu::cold]] void fail_aliased();
 // For a buffer at MPI_IN_PLACE or NULL. NULL is right if there is no data, or if it is MPI_BOTTOM.
@@ -55,16 +53,15 @@ using Type = Object<const Datatype>;
 using Operation = Object<const Op>;
 
 struct CommittedType {
-  static const Datatype& read(Argument<MPI_Datatype> handle) {
-    const Datatype& type = Type::read(handle);
-    if (!type.is_committed()) use_uncommitted(handle.name, type);
-    return type;
+  // Where there are no elements, programs pass MPI_DATATYPE_NULL.
+  static const Datatype& read(Argument<MPI_Datatype> handle, Count count = 1) {
+    const Datatype* type = find_object<Datatype>(handle.value);
+    if (type != nullptr && type->is_committed()) [[likely]]
+      return *type;
+    return read_unusual(handle, count);
   }
 
-  // Where there are no elements, programs pass MPI_DATATYPE_NULL.
-  static const Datatype& read(Argument<MPI_Datatype> handle, Count count) {
-    return count == 0 && handle.value == MPI_DATATYPE_NULL ? Datatype::byte() : read(handle);
-  }
+  static const Datatype& read_unusual(Argument<MPI_Datatype> handle, Count count);
 };
 
 struct Reduction {

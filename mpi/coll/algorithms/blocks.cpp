@@ -5,6 +5,41 @@ namespace {
 
 bool is_root(const Call& call, int root) { return root == (call.is_inter() ? root_rank : call.rank); }
 bool is_self(const Call& call, int rank) { return rank == call.rank && !call.is_inter(); }
+bool is_pair(const Call& call) { return call.size == 2 && !call.is_inter(); }
+
+// Each rank starts with its neighbour, so that they do not all fall on the same one.
+Task exchange_with_many(const Call& call, const Blocks& send, const Blocks& receive) {
+  constexpr int most_sends_at_once = 32;
+  Messages messages(call);
+  const int first = call.is_inter() ? 0 : 1;
+  const int own_place = call.rank % call.size;
+  for (int distance = first; distance < call.size; ++distance) {
+    const int source = (own_place - distance + call.size) % call.size;
+    if (const Buffer block = receive[source]; block.bytes() != 0) messages.receive(block, source);
+  }
+  Messages sends(call);
+  for (int distance = first, begun = 0; distance < call.size; ++distance) {
+    const int destination = (own_place + distance) % call.size;
+    const Buffer block = send[destination];
+    if (block.bytes() == 0) continue;
+    sends.send(block, destination);
+    if (call.is_far && ++begun % most_sends_at_once == 0) co_await sends.done();
+  }
+  co_await sends.done();
+  co_await messages.done();
+}
+
+Task repeat_to_many(const Call& call, Buffer own, const Blocks& receive) {
+  const Blocks to_all = Blocks::repeat(own);
+  co_await exchange_with_many(call, to_all, receive);
+}
+
+Task exchange_with_one(const Call& call, Buffer outgoing, Buffer incoming) {
+  Messages messages(call);
+  if (outgoing.bytes() != 0) messages.send(outgoing, 1 - call.rank, true);
+  if (incoming.bytes() != 0) messages.receive_last(incoming, 1 - call.rank);
+  co_await messages.done();
+}
 
 }  // namespace
 
@@ -12,7 +47,8 @@ Task direct_gather(const Call& call, const OptionalBuffer& send, const Blocks& r
   Messages messages(call);
   if (is_root(call, root)) {
     for (int rank = 0; rank < call.size; ++rank) {
-      if (!is_self(call, rank)) messages.receive(receive[rank], rank);
+      if (is_self(call, rank)) continue;
+      is_pair(call) ? messages.receive_last(receive[rank], rank) : messages.receive(receive[rank], rank);
     }
     if (send && !call.is_inter()) copy_own_block(call, *send, receive[root]);
   } else if (root != proc_null) {
@@ -29,37 +65,20 @@ Task direct_scatter(const Call& call, const Blocks& send, const OptionalBuffer& 
     }
     if (receive && !call.is_inter()) copy_own_block(call, send[root], *receive);
   } else if (root != proc_null) {
-    messages.receive(*receive, root);
+    messages.receive_last(*receive, root);
   }
   co_await messages.done();
 }
 
-// Each rank starts with its neighbour, so that they do not all fall on the same one. Empty blocks are not
-// sent, which makes a sparse exchange cheap.
+// Empty blocks are not sent, which makes a sparse exchange cheap.
 Task direct_exchange(const Call& call, const Blocks& send, const Blocks& receive) {
-  constexpr int most_sends_at_once = 32;
-  Messages messages(call);
-  const int first = call.is_inter() ? 0 : 1;
-  const int own_place = call.rank % call.size;
-  for (int distance = first; distance < call.size; ++distance) {
-    const int source = (own_place - distance + call.size) % call.size;
-    if (const Buffer block = receive[source]; block.bytes() != 0) messages.receive(block, source);
-  }
-  Messages sends(call);
-  for (int distance = first, begun = 0; distance < call.size; ++distance) {
-    const int destination = (own_place + distance) % call.size;
-    const Buffer block = send[destination];
-    if (block.bytes() == 0) continue;
-    sends.send(block, destination, call.size == 2);
-    if (call.is_far && ++begun % most_sends_at_once == 0) co_await sends.done();
-  }
-  co_await sends.done();
-  co_await messages.done();
+  if (!is_pair(call)) return exchange_with_many(call, send, receive);
+  return exchange_with_one(call, send[1 - call.rank], receive[1 - call.rank]);
 }
 
 Task direct_allgather(const Call& call, Buffer own, const Blocks& receive) {
-  const Blocks to_all = Blocks::repeat(own);
-  co_await direct_exchange(call, to_all, receive);
+  if (is_pair(call)) return exchange_with_one(call, own, receive[1 - call.rank]);
+  return repeat_to_many(call, own, receive);
 }
 
 // In round k, ranks whose sum is k swap blocks, so one block of extra memory is enough.
@@ -112,7 +131,7 @@ Task bruck_alltoall(const Call& call, const std::byte* in, std::byte* out, std::
 Task swap_with(const Call& call, int partner, Buffer outgoing, Buffer incoming) {
   Messages messages(call);
   messages.send(outgoing, partner);
-  messages.receive(incoming, partner);
+  messages.receive_last(incoming, partner);
   co_await messages.done();
 }
 

@@ -32,7 +32,7 @@ Task dissemination_barrier(const Call& call) {
   Messages messages(call);
   for (int distance = 1; distance < call.size; distance *= 2) {
     messages.send({}, call.ahead(distance));
-    messages.receive({}, call.ahead(-distance));
+    messages.receive_last({}, call.ahead(-distance));
     co_await messages.done();
   }
 }
@@ -41,7 +41,7 @@ Task binomial_bcast(const Call& call, Buffer buffer, int root) {
   Messages messages(call);
   const BinomialTree tree(call, root);
   if (!tree.is_root()) {
-    messages.receive(buffer, tree.parent());
+    messages.receive_last(buffer, tree.parent());
     co_await messages.done();
   }
   for (int child = tree.farthest_child(); child > 0; child /= 2)

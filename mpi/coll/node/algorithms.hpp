@@ -24,4 +24,12 @@ Task reduce(const Call& call, Board& board, const Reduction& reduction, int root
 // As algorithms::direct_reduce_scatter.
 Task reduce_scatter(const Call& call, Board& board, const Reduction& reduction, Bounds bounds);
 
+// mapped_reduce.cpp
+
+// Stands for the root of a reduce-scatter, where each rank keeps its slice.
+inline constexpr int no_rank = -2;
+// Either of those, if all ranks can map each other's vectors. All get the same `reduced`.
+Task try_mapped_reduce(const Call& call, Board& board, const Reduction& reduction, Bounds bounds, int root,
+                       bool& reduced);
+
 }  // namespace skua::coll::node

@@ -1,5 +1,6 @@
 #include "mpi/coll/node/board.hpp"
 
+#include "mpi/base/spinner.hpp"
 #include "transport/processes.hpp"
 
 namespace skua::coll::node {
@@ -11,14 +12,30 @@ Board::Board(transport::shm::Mapping memory, std::span<const ProcessId> processe
       part_bytes_(part_bytes(ranks_)),
       step_limit_(step_limit(ranks_)) {
   for (int other = 0; other < ranks_; ++other) {
-    if (other != rank) alarms_.push_back(&transport::process(processes[other]).neighbour().mailbox().alarm);
+    members_.push_back(&transport::process(processes[other]).neighbour());
+    if (other != rank) alarms_.push_back(&member(other).mailbox().alarm);
   }
+}
+
+void Board::withdraw() {
+  flags(rank_).has_withdrawn = true;
+  for (int rank = 0; rank < ranks_; ++rank) {
+    for (Spinner spinner; rank != rank_ && flags(rank).is_storing && member(rank).is_alive();)
+      spinner.pause();
+  }
+}
+
+bool Board::has_any_withdrawn() const {
+  for (int rank = 0; rank < ranks_; ++rank) {
+    if (flags(rank).has_withdrawn) return true;
+  }
+  return false;
 }
 
 std::uint64_t Board::count_retired() {
   std::uint64_t oldest = UINT64_MAX;
   for (int rank = 0; rank < ranks_; ++rank)
-    oldest = std::min(oldest, retired(rank).load(std::memory_order_acquire));
+    oldest = std::min(oldest, flags(rank).retired.load(std::memory_order_acquire));
   return retired_by_all_ = oldest;
 }
 

@@ -10,7 +10,7 @@
 #include "mpi/base/process_id.hpp"
 #include "mpi/base/statistics.hpp"
 #include "mpi/base/units.hpp"
-#include "transport/shm/mailbox.hpp"
+#include "transport/shm/neighbour.hpp"
 
 namespace skua::coll::node {
 
@@ -35,6 +35,8 @@ class Board {
   static std::size_t step_limit(int ranks) { return ranks <= 4 ? 32 * KiB : 64 * KiB; }
 
   Board(transport::shm::Mapping memory, std::span<const ProcessId> processes, int rank);
+
+  transport::shm::Neighbour& member(int rank) const { return *members_[rank]; }
 
   // How much of `bytes` to publish at a time, so that readers can start early.
   std::size_t chunk_bytes(std::size_t bytes) const {
@@ -93,22 +95,39 @@ class Board {
 
   // Says that this rank will read nothing more of this step or any before it.
   void retire(const Step& step) {
-    retired(rank_).store(step.number, std::memory_order_release);
+    flags(rank_).retired.store(step.number, std::memory_order_release);
     // A writer that is out of cells waits for the readers to pass many steps, so most need no wake-up.
     if (step.offset >= buffers_offset || step.number % (cell_count / 4) == 0) wake_others();
   }
 
+  // Ranks may also store straight into each other's buffers. This calls `store`, which must wait for nothing,
+  // unless a rank has withdrawn.
+  template <class Store>
+  void store_abroad(Store store) {
+    flags(rank_).is_storing = true;
+    if (!has_any_withdrawn()) store();
+    flags(rank_).is_storing.store(false, std::memory_order_release);
+  }
+  // For a rank that gives a collective up. Once this returns, nothing more is stored in its buffers.
+  void withdraw();
+
  private:
+  struct Flags {
+    std::atomic<std::uint64_t> retired;
+    std::atomic<bool> is_storing;
+    alignas(2 * cache_line) std::atomic<bool> has_withdrawn;
+  };
+
   struct Cell {
     std::atomic<std::uint64_t> stamp;
     std::uint64_t note;
     std::array<std::byte, 48> payload;
   };
 
-  // A part holds the retired step, a ring of cells, and a ring of buffers for what does not fit a cell.
+  // A part holds flags, a ring of cells, and a ring of buffers for what does not fit a cell.
   static constexpr std::uint64_t cell_count = 64;
   static constexpr std::size_t buffer_count = 8;
-  static constexpr std::size_t cells_offset = 2 * cache_line;
+  static constexpr std::size_t cells_offset = sizeof(Flags);
   static constexpr std::size_t buffers_offset = cells_offset + cell_count * sizeof(Cell);
 
   static std::size_t part_bytes(int ranks) { return buffers_offset + buffer_count * step_limit(ranks); }
@@ -122,10 +141,9 @@ class Board {
   Cell& cell(int rank, std::uint64_t number) const {
     return *reinterpret_cast<Cell*>(part(rank ^ swapped_in(number / cell_count)) + cell_offset(number));
   }
-  std::atomic<std::uint64_t>& retired(int rank) const {
-    return *reinterpret_cast<std::atomic<std::uint64_t>*>(part(rank));
-  }
+  Flags& flags(int rank) const { return *reinterpret_cast<Flags*>(part(rank)); }
 
+  bool has_any_withdrawn() const;
   std::uint64_t count_retired();
   void wake_others() const {
     for (transport::shm::Alarm* alarm : alarms_) alarm->wake();
@@ -139,6 +157,7 @@ class Board {
   std::uint64_t planned_ = 0;
   std::uint64_t retired_by_all_ = 0;
   std::vector<transport::shm::Alarm*> alarms_;
+  std::vector<transport::shm::Neighbour*> members_;
   std::size_t buffers_planned_ = 0;
   std::array<std::uint64_t, buffer_count> buffer_last_used_{};
   Census<Statistic::boards> census_;

@@ -1,6 +1,7 @@
 #include <cstring>
 
 #include "mpi/coll/node/algorithms.hpp"
+#include "mpi/coll/node/reduce_steps.hpp"
 #include "mpi/coll/reduction_order.hpp"
 
 // Both algorithms publish a round ahead of what they reduce, so that a rank seldom waits.
@@ -8,29 +9,6 @@ namespace skua::coll::node {
 namespace {
 
 std::size_t whole_units(std::size_t bytes, std::size_t unit) { return std::max(bytes / unit * unit, unit); }
-
-// Published with the operands, in a line that is read anyway, so that ranks that disagree fail at no cost.
-std::uint64_t note_for(const Reduction& reduction) {
-  return reduction.bytes * operator_count + static_cast<std::uint64_t>(reduction.reducer.op().kind());
-}
-
-[[noreturn, gnu::cold]] void fail_mismatch(int rank, std::uint64_t note, const Reduction& reduction) {
-  const std::size_t bytes = note / operator_count;
-  fail(ErrorClass::truncate, "this rank reduces ", reduction.bytes, " bytes with ",
-       reduction.reducer.op().name(), ", but rank ", rank, " has ",
-       bytes == reduction.bytes ? "another operation" : "another size or collective",
-       "; mpirun --check tells more");
-}
-
-// Going on would hang as often as not, because the ranks plan different steps.
-void check_notes(const Call& call, Board& board, const Board::Step& step, const Reduction& reduction) {
-  for (int rank = 0; rank < call.size; ++rank) {
-    if (rank == call.rank || board.note(rank, step.number) == note_for(reduction)) continue;
-    const std::uint64_t note = board.note(rank, step.number);
-    board.retire(step);
-    fail_mismatch(call.peer(rank), note, reduction);
-  }
-}
 
 // Every rank publishes its whole vector, and those that want the result each compute it.
 Task reduce_whole(const Call& call, Board& board, const Reduction& reduction, int root) {
@@ -46,18 +24,14 @@ Task reduce_whole(const Call& call, Board& board, const Reduction& reduction, in
       next = board.plan(bytes);
       if (call.rank != root) {
         co_await call.until([&] { return board.can_write(next); });
-        copy_to_shared(board.outbox(next), reduction.in + ahead, bytes);
-        board.publish(next, note_for(reduction));
+        publish_operand(board, next, reduction, ahead, bytes);
       }
     }
     if (ahead != 0) {
       if (root == every_rank || root == call.rank) {
         const std::size_t offset = ahead - chunk;
         co_await call.until([&] { return board.others_have_published(current); });
-        check_notes(call, board, current, reduction);
-        combine_in_order(reduction.reducer,
-                         {board.inbox(0, current), board.distance(current), call.rank, reduction.in + offset},
-                         call.size, reduction.out + offset, std::min(chunk, total - offset));
+        combine_operands(call, board, current, reduction, offset, std::min(chunk, total - offset));
       }
       board.retire(current);
     }
@@ -89,9 +63,6 @@ class Slices {
   std::size_t piece_;
   std::size_t rounds_;
 };
-
-// Stands for the root of a reduce-scatter, where each rank keeps its slice.
-constexpr int no_rank = -2;
 
 // Each rank reduces its own slice. A piece is published in one round, reduced in the next and, unless the
 // slices stay scattered, collected in the one after.
@@ -150,23 +121,33 @@ Task reduce_slices(const Call& call, Board& board, const Reduction& reduction, B
   }
 }
 
-Task reduce_even_slices(const Call& call, Board& board, const Reduction& reduction, int root) {
+bool is_worth_mapping(const Reduction& reduction) { return reduction.bytes > 64 * KiB; }
+
+Task reduce_long(const Call& call, Board& board, const Reduction& reduction, Bounds bounds, int root) {
+  bool reduced = false;
+  if (is_worth_mapping(reduction)) co_await try_mapped_reduce(call, board, reduction, bounds, root, reduced);
+  if (reduced) co_return;
+  Task task = root == no_rank || is_worth_slicing(call, reduction)
+                  ? reduce_slices(call, board, reduction, bounds, root)
+                  : reduce_whole(call, board, reduction, root);
+  co_await task;
+}
+
+Task reduce_in_even_slices(const Call& call, Board& board, const Reduction& reduction, int root) {
   const std::vector<std::size_t> bounds = even_bounds(reduction.bytes, reduction.reducer.unit(), call.size);
-  co_await reduce_slices(call, board, reduction, bounds, root);
+  co_await reduce_long(call, board, reduction, bounds, root);
 }
 
 }  // namespace
 
-// Slicing takes a second step but has a rank read 2 vectors' worth instead of one from each other rank.
 Task reduce(const Call& call, Board& board, const Reduction& reduction, int root) {
-  constexpr std::size_t bytes_worth_a_step = 8 * KiB;
-  if (reduction.bytes * (call.size - 2) <= bytes_worth_a_step)
-    return reduce_whole(call, board, reduction, root);
-  return reduce_even_slices(call, board, reduction, root);
+  if (is_worth_slicing(call, reduction) || is_worth_mapping(reduction))
+    return reduce_in_even_slices(call, board, reduction, root);
+  return reduce_whole(call, board, reduction, root);
 }
 
 Task reduce_scatter(const Call& call, Board& board, const Reduction& reduction, Bounds bounds) {
-  return reduce_slices(call, board, reduction, bounds, no_rank);
+  return reduce_long(call, board, reduction, bounds, no_rank);
 }
 
 }  // namespace skua::coll::node

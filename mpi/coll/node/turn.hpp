@@ -17,6 +17,9 @@ class BoardSlot {
   BoardSlot() = default;
   ~BoardSlot();
 
+  // For a collective that has none ahead of it, and so needs no Turn.
+  Board* board() const { return board_.get(); }
+
  private:
   friend class Turn;
 

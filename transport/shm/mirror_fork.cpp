@@ -1,0 +1,67 @@
+#include "transport/shm/mirror_fork.hpp"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/mman.h>
+
+#include <array>
+#include <cerrno>
+
+#include "transport/shm/mirror.hpp"
+#include "transport/shm/private_copy.hpp"
+
+namespace skua::transport::shm {
+namespace {
+
+// The mirror that this thread has locked for its fork.
+thread_local Mirror* held = nullptr;
+// A pipe, which the child closes when it has its copies.
+std::array<int, 2> child_is_done{-1, -1};
+
+// Handlers run in the order of their registration, and no other should see the pages while they are shared.
+[[maybe_unused]] const int registered =
+    pthread_atfork(ForkHandlers::before, ForkHandlers::in_parent, ForkHandlers::in_child);
+
+}  // namespace
+
+constinit std::atomic<Mirror*> ForkHandlers::mirror = nullptr;
+
+void ForkHandlers::before() {
+  held = mirror;
+  if (held == nullptr) return;
+  held->mutex_.lock();
+  if (held->ranges_.empty() || pipe2(child_is_done.data(), O_CLOEXEC) != 0) child_is_done = {-1, -1};
+}
+
+void ForkHandlers::in_parent() {
+  if (held == nullptr) return;
+  if (child_is_done[0] >= 0) {
+    const int forks_error = errno;
+    close(child_is_done[1]);
+    char nothing = 0;
+    TEMP_FAILURE_RETRY(read(child_is_done[0], &nothing, 1));
+    close(child_is_done[0]);
+    errno = forks_error;
+  }
+  held->mutex_.unlock();
+}
+
+void ForkHandlers::in_child() {
+  if (held == nullptr) return;
+  mirror = nullptr;
+  // The table may itself lie on such a page, but nobody writes it meanwhile.
+  if (held->ranges_.empty()) return;
+  if (child_is_done[0] < 0) end_child_without_copy();
+  close(child_is_done[0]);
+  held->space_ = AddressSpace();
+  for (const auto& [start, end] : held->ranges_) {
+    held->for_each_area({start, end}, [](const Area& area) {
+      put_in_place(read_privately(held->file().part(area.start, area.bytes())), area.data(), area.bytes());
+      mprotect(area.data(), area.bytes(), area.protection);
+    });
+  }
+  close(held->file().descriptor);
+  close(child_is_done[1]);
+}
+
+}  // namespace skua::transport::shm

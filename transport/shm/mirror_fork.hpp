@@ -1,0 +1,19 @@
+#pragma once
+
+#include <atomic>
+
+namespace skua::transport::shm {
+
+class Mirror;
+
+// A forked child would share the mirror's pages with its parent. So it replaces them with copies of its own,
+// while the parent waits.
+struct ForkHandlers {
+  static std::atomic<Mirror*> mirror;
+
+  static void before();
+  static void in_parent();
+  static void in_child();
+};
+
+}  // namespace skua::transport::shm
