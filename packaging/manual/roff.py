@@ -22,7 +22,7 @@ BLOCK = re.compile(
     r"^ *```.*\n(?P<fenced>(?:.*\n)*?) *```$"
     r"|(?P<indented>(?:^    .*\n)+)"
     r"|^(?P<level>#+) (?P<heading>.*)"
-    r"|(?P<table>(?:^\|.*\n)+)"
+    r"|(?P<table>(?:^\|.*\|\n){2,})"
     r"|^(?P<marker>-|\d+\.) (?P<item>.*\n(?:  +\S.*\n)*)"
     r"|(?P<paragraph>^.+\n(?:(?!- |\||```).+\n)*)",
     re.MULTILINE,

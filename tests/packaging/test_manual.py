@@ -62,7 +62,7 @@ class Pages(CommandTest):
 
     @unittest.skipUnless(shutil.which("groff"), "needs groff")
     def test_text_stays_text(self) -> None:
-        lines = [".so /etc/passwd", "'br", r"a\fB \n x-y ~^ µs"]
+        lines = [".so missing", "'br", "| a", r"a\fB \n x-y ~^ µs"]
         page = roff.Page(
             ["a"], 1, "b", "## C\n\n" + "\n\n".join([*lines, "```\n" + "\n".join(lines) + "\n```"])
         )
