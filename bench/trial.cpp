@@ -79,8 +79,9 @@ double Trial::measure(const Batch& batch) {
 // Pays for connections, page faults, and whatever an MPI does once it has seen a buffer a few times.
 void Trial::warm_up(const Batch& batch) const {
   constexpr int most_runs = 10;
+  constexpr double most_seconds = 2;
   double spent = slowest_seconds(batch, 1);
-  for (int run = 1; run < most_runs && spent < 30 * options_.seconds; ++run)
+  for (int run = 1; run < most_runs && options_.seconds > 0 && spent < most_seconds; ++run)
     spent += slowest_seconds(batch, 1);
 }
 

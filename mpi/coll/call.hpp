@@ -53,6 +53,7 @@ struct Call {
   int distance(int from, int to) const { return (to - from + size) % size; }
 
   bool is_inter() const { return local_port != nullptr; }
+  bool is_pair() const { return size == 2 && !is_inter(); }
   // The part of an intercommunicator's collective that stays within the local group.
   Call local() const {
     return {schedule, *local_port, tag, rank, local_port->peers().size(), placement != nullptr, placement};

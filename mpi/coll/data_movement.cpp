@@ -20,20 +20,28 @@ bool is_worth_bundling(const Call& call) {
   return call.is_far && !are_few(call.is_inter() ? call.size + call.local().size : call.size);
 }
 
+Task bcast_among_many(const Call& call, const Buffer& buffer, int root) {
+  node::Turn turn(board_slot_for_readers(call));
+  co_await turn.come(call, buffer.bytes());
+  Task task = call.is_far ? cluster::bcast(call, turn.board(), buffer, root)
+                          : level::bcast(call, turn.board(), buffer, root);
+  co_await task;
+}
+
 Task run_gather(const Call& call, const OptionalBuffer& send, const Blocks& receive, const int& root) {
   if (!is_worth_bundling(call)) return algorithms::direct_gather(call, send, receive, root);
   return call.is_inter() ? intercomm::gather(call, *send, receive, root)
                          : cluster::gather(call, send, receive, root);
 }
 
-Task run_allgather(const Call& call, const OptionalBuffer& send, const Blocks& receive) {
+Task allgather_among_many(const Call& call, const OptionalBuffer& send, const Blocks& receive) {
   std::size_t longest = receive[0].bytes();
   for (const Buffer& block : receive.listed()) longest = std::max(longest, block.bytes());
   const Buffer own = send ? *send : receive[call.rank];
 
   node::Turn turn(board_slot_for_readers(call));
   co_await turn.come(call, longest);
-  if (call.is_far && call.size > 2) {
+  if (call.is_far) {
     if (send) copy_own_block(call, own, receive[call.rank]);
     co_await cluster::allgather(call, turn.board(), receive, longest);
   } else {
@@ -42,12 +50,17 @@ Task run_allgather(const Call& call, const OptionalBuffer& send, const Blocks& r
   }
 }
 
+Task run_allgather(const Call& call, const OptionalBuffer& send, const Blocks& receive) {
+  if (!call.is_pair()) return allgather_among_many(call, send, receive);
+  return algorithms::pair_exchange(call, send ? *send : receive[call.rank], send, receive);
+}
+
 Task run_allgather_between(const Call& call, const OptionalBuffer& send, const Blocks& receive) {
   return is_worth_bundling(call) ? intercomm::allgather(call, *send, receive)
                                  : algorithms::direct_allgather(call, *send, receive);
 }
 
-Task run_alltoall(const Call& call, const OptionalBlocks& send, const Blocks& receive) {
+Task alltoall_among_many(const Call& call, const OptionalBlocks& send, const Blocks& receive) {
   if (call.is_far && !call.is_inter() && cluster::suits_alltoall(call, receive)) {
     const Blocks& outgoing = send ? *send : receive;
     co_await cluster::alltoall(call, outgoing, receive);
@@ -57,6 +70,12 @@ Task run_alltoall(const Call& call, const OptionalBlocks& send, const Blocks& re
       send ? algorithms::direct_exchange(call, *send, receive) : algorithms::pairwise_swap(call, receive);
   co_await task;
   if (send && !call.is_inter()) copy_own_block(call, (*send)[call.rank], receive[call.rank]);
+}
+
+Task run_alltoall(const Call& call, const OptionalBlocks& send, const Blocks& receive) {
+  if (!call.is_pair()) return alltoall_among_many(call, send, receive);
+  if (!send) return algorithms::pairwise_swap(call, receive);
+  return algorithms::pair_exchange(call, (*send)[1 - call.rank], (*send)[call.rank], receive);
 }
 
 }  // namespace
@@ -69,11 +88,8 @@ Task run_barrier(const Call& call) {
 }
 
 Task run_bcast(const Call& call, const Buffer& buffer, const int& root) {
-  node::Turn turn(board_slot_for_readers(call));
-  co_await turn.come(call, buffer.bytes());
-  Task task = call.is_far ? cluster::bcast(call, turn.board(), buffer, root)
-                          : level::bcast(call, turn.board(), buffer, root);
-  co_await task;
+  return call.is_pair() ? algorithms::binomial_bcast(call, buffer, root)
+                        : bcast_among_many(call, buffer, root);
 }
 
 Task run_scatter(const Call& call, const Blocks& send, const OptionalBuffer& receive, const int& root) {

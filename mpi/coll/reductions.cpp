@@ -80,6 +80,15 @@ Task run_scan(const Call& call, const OptionalBuffer& send, const Buffer& receiv
   reduction.deliver();
 }
 
+Request* launch_scan(Form form, Communicator& comm, const OptionalBuffer& send, const Buffer& receive,
+                     const Reducer& reducer, bool inclusive) {
+  const auto scan_at_once = [&](const Call& call) {
+    return send && short_cut::scan(call, *send, receive, reducer, inclusive);
+  };
+  if (short_cut::attempt(form, comm, scan_at_once)) return nullptr;
+  return launch(form, comm, run_scan, send, receive, reducer, inclusive);
+}
+
 Request* launch_reduce(Form form, Communicator& comm, const OptionalBuffer& send, const Buffer& receive,
                        const Reducer& reducer, const int& root) {
   const auto reduce_at_once = [&](const Call& call) {
@@ -134,12 +143,12 @@ Request* reduce_scatter(Form form, const OptionalBuffer& send, const Buffer& rec
 
 Request* scan(Form form, const OptionalBuffer& send, const Buffer& receive, const Op& op,
               Communicator& comm) {
-  return launch(form, comm, run_scan, send, receive, make_reducer(op, send, receive), true);
+  return launch_scan(form, comm, send, receive, make_reducer(op, send, receive), true);
 }
 
 Request* exscan(Form form, const OptionalBuffer& send, const Buffer& receive, const Op& op,
                 Communicator& comm) {
-  return launch(form, comm, run_scan, send, receive, make_reducer(op, send, receive), false);
+  return launch_scan(form, comm, send, receive, make_reducer(op, send, receive), false);
 }
 
 }  // namespace skua::coll

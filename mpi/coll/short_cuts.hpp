@@ -64,4 +64,23 @@ inline bool reduce(const Call& call, const Buffer& input, const Buffer& output, 
   return true;
 }
 
+inline bool scan(const Call& call, const Buffer& input, const Buffer& output, const Reducer& reducer,
+                 bool inclusive) {
+  const std::size_t bytes = input.bytes();
+  if (call.size != 2 || bytes == 0 || bytes > 1 * KiB || !input.is_plain() || !output.is_plain() ||
+      input.address == output.address) {
+    return false;
+  }
+  if (call.rank == 0) {
+    if (!call.port.try_send(input, 1, call.tag)) return false;
+    if (inclusive) copy_bytes(output.data(), input.data(), bytes);
+    return true;
+  }
+  Status status;
+  if (!call.port.try_receive(output, 0, call.tag, status)) return false;
+  if (status.bytes < bytes) throw p2p::short_message(status, output);
+  if (inclusive) reducer.combine(output.data(), input.data(), output.data(), bytes);
+  return true;
+}
+
 }  // namespace skua::coll::short_cut

@@ -119,16 +119,13 @@ Request& send_init(const Buffer& buffer, int destination, int tag, Communicator&
     status = {.source = proc_null};
     return throw_if_revoked(comm);
   }
-  Port& port = Port::of(comm);
-  if (!port.try_receive(buffer, source, tag, status)) receive_and_wait(buffer, source, tag, port, status);
+  receive_and_wait(buffer, source, tag, Port::of(comm), status);
 }
 
 [[gnu::flatten]] Request& ireceive(const Buffer& buffer, int source, int tag, Communicator& comm) {
   if (source == proc_null) return FinishedRequest::received_from_nobody();
   const Guard guard(comm.lane().mutex);
-  auto& request = Request::create<ReceiveRequest>(comm.lane(), Port::of(comm), buffer, source, tag);
-  request.launch();
-  return request.publish(&comm);
+  return Port::of(comm).start_receive(buffer, source, tag).publish(&comm);
 }
 
 Request& receive_init(const Buffer& buffer, int source, int tag, Communicator& comm) {

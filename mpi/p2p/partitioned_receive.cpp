@@ -121,9 +121,7 @@ class PartitionedReceive final : public PartitionedRequest {
   }
 
   ReceiveRequest& receive(const Buffer& room, int first_partition) {
-    auto& request = Request::create<ReceiveRequest>(lane(), port_, room, peer_, first_partition);
-    request.launch();
-    return request;
+    return port_.start_receive(room, peer_, first_partition);
   }
 
   void take(Piece& piece) {

@@ -1,6 +1,6 @@
 #include <algorithm>
-#include <chrono>
 
+#include "mpi/base/ticks.hpp"
 #include "mpi/p2p/partitioned.hpp"
 #include "mpi/p2p/partitioned_request.hpp"
 
@@ -10,11 +10,9 @@ namespace {
 // A ready partition leaves at once, unless it is too small to be worth a message or the program is marking
 // partitions faster than they could be sent. Then it waits for its neighbours, or for the next progress.
 constexpr std::size_t worthwhile_bytes = 4 * KiB;
-constexpr std::chrono::microseconds burst_gap{2};
+constexpr std::int64_t burst_gap = 6000;  // ticks
 constexpr std::size_t most_unweighed_bytes = 64 * KiB;
 constexpr std::size_t most_held_bytes = 1 * MiB;
-
-using Clock = std::chrono::steady_clock;
 
 class PartitionedSend final : public PartitionedRequest {
  public:
@@ -33,7 +31,7 @@ class PartitionedSend final : public PartitionedRequest {
     is_ready_.assign(partitions_, 0);
     unready_ = partitions_;
     unweighed_bytes_ = 0;
-    if (partitions_ > 1 && division_.total_bytes > worthwhile_bytes) last_weighed_ = Clock::now();
+    if (partitions_ > 1 && division_.total_bytes > worthwhile_bytes) last_weighed_ = ticks();
     if (!std::exchange(has_told_division_, true)) send(Buffer::of_bytes(&division_, sizeof division_), 0);
     lane().add(*this);
     if (partitions_ == 0) send_ready();
@@ -67,7 +65,7 @@ class PartitionedSend final : public PartitionedRequest {
       send_held();
       if (unready_ != 0) {
         if (!is_idle()) port_.engine().poll();
-        last_weighed_ = Clock::now();
+        last_weighed_ = ticks();
       }
       advance();
     }
@@ -79,7 +77,7 @@ class PartitionedSend final : public PartitionedRequest {
     const std::size_t held_bytes = held_.size() * division_.partition_bytes;
     if (unweighed_bytes_ < std::clamp(held_bytes / 2, worthwhile_bytes, most_unweighed_bytes)) return false;
     unweighed_bytes_ = 0;
-    const Clock::time_point before = std::exchange(last_weighed_, Clock::now());
+    const std::int64_t before = std::exchange(last_weighed_, ticks());
     return last_weighed_ - before > burst_gap || held_bytes >= most_held_bytes;
   }
 
@@ -123,7 +121,7 @@ class PartitionedSend final : public PartitionedRequest {
   std::vector<int> held_;
   // Marked since is_worth_sending() last looked at the clock.
   std::size_t unweighed_bytes_ = 0;
-  Clock::time_point last_weighed_;
+  std::int64_t last_weighed_ = 0;
 };
 
 }  // namespace

@@ -36,6 +36,11 @@ class Port : public Extension {
   bool try_receive(const Buffer& buffer, int source, int tag, Status& status) const {
     return engine_.try_receive(matcher_, context_, {source, tag}, buffer, status);
   }
+  ReceiveRequest& start_receive(const Buffer& buffer, int source, int tag) {
+    auto& request = Request::create<ReceiveRequest>(lane(), *this, buffer, source, tag);
+    engine_.post(matcher_, request);
+    return request;
+  }
 
   // Set by the inspector, for the ports whose messages it labels and compares with their receives.
   bool is_inspected = false;

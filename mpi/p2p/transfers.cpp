@@ -4,6 +4,11 @@
 
 namespace skua::p2p {
 
+[[gnu::noinline]] Error short_message(const Status& status, const Buffer& buffer) {
+  return {ErrorClass::truncate, concat("rank ", status.source, " has sent ", status.bytes,
+                                       " bytes, but this rank expects ", buffer.bytes())};
+}
+
 [[gnu::flatten]] void Transfers::send(const Buffer& buffer, int destination, bool is_all) {
   if (port_.try_send(buffer, destination, tag_)) return;
   auto& request = Request::create<SendRequest>(port_.lane(), port_, buffer, destination, tag_);
@@ -12,10 +17,8 @@ namespace skua::p2p {
   add(request);
 }
 
-void Transfers::receive(const Buffer& buffer, int source) {
-  auto& request = Request::create<ReceiveRequest>(port_.lane(), port_, buffer, source, tag_);
-  request.launch();
-  add(request);
+[[gnu::flatten, gnu::noinline]] void Transfers::receive(const Buffer& buffer, int source) {
+  add(port_.start_receive(buffer, source, tag_));
 }
 
 [[gnu::flatten]] void Transfers::receive_last(const Buffer& buffer, int source) {
@@ -25,11 +28,9 @@ void Transfers::receive(const Buffer& buffer, int source) {
   if (expects_whole_messages_) check_whole(status, buffer);
 }
 
-[[gnu::noinline]] void Transfers::check_whole(const Status& status, const Buffer& buffer) {
+void Transfers::check_whole(const Status& status, const Buffer& buffer) {
   // Only a receive has a source.
-  if (status.source < 0 || status.bytes >= buffer.bytes()) return;
-  schedule_.defer(Error(ErrorClass::truncate, concat("rank ", status.source, " has sent ", status.bytes,
-                                                     " bytes, but this rank expects ", buffer.bytes())));
+  if (status.source >= 0 && status.bytes < buffer.bytes()) schedule_.defer(short_message(status, buffer));
 }
 
 bool Transfers::reap() {

@@ -5,6 +5,9 @@
 
 namespace skua::p2p {
 
+// For an operand that has arrived with bytes missing.
+Error short_message(const Status& status, const Buffer& buffer);
+
 // The sends and receives of one step of a Task. `co_await transfers.done()` waits for those begun so far.
 // One that fails is deferred to the schedule, so that the task still serves the other ranks. But a fault
 // ends the task, which would otherwise pass on data that never came.

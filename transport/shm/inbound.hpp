@@ -36,13 +36,6 @@ class Inbound {
     return channel_.cell(cells_consumed_).stamp.load(std::memory_order_acquire) == cells_consumed_ + 1;
   }
 
-  // The same for a caller that is waiting for one.
-  bool expect_packet() const {
-    // A prefetch costs nothing until the sender writes the line, and then overlaps the miss on the cell.
-    __builtin_prefetch(bulk_.at(bulk_.position()));
-    return has_packet();
-  }
-
   // These need a packet.
   Packet front() const {
     const Cell& cell = channel_.cell(cells_consumed_);
@@ -69,7 +62,7 @@ class Inbound {
   // True if there was a packet.
   template <class Receive>
   bool drain(Receive receive) {
-    if (!expect_packet()) return false;
+    if (!has_packet()) return false;
     for (std::uint32_t left = Channel::cell_count; left != 0; --left) {
       const Packet packet = front();
       const bool go_on = packet.kind == Channel::invitation ? help(packet.payload) : receive(sender_, packet);

@@ -31,7 +31,7 @@ class ShmTransport {
   // A watched channel that has a packet, or null.
   Inbound* find_packet() const {
     for (Inbound* channel : watched_) {
-      if (channel->expect_packet()) return channel;
+      if (channel->has_packet()) return channel;
     }
     return nullptr;
   }

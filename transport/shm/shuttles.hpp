@@ -22,9 +22,7 @@ class Shuttles {
 
   // The shuttle for a payload, or `none`.
   unsigned pick(std::size_t bytes) const {
-    // The ring is faster for a few lines, because the receiver knows where to prefetch them.
-    constexpr std::size_t smallest = 256;
-    return held_ != 0 && bytes >= smallest && bytes <= bytes_each_ ? std::countr_zero(held_) : none;
+    return held_ != 0 && bytes <= bytes_each_ ? std::countr_zero(held_) : none;
   }
 
   std::byte* data(unsigned shuttle) const { return memory_ + shuttle * bytes_each_; }

@@ -4,6 +4,7 @@
 #include "mpi/bindings/kinds/requests.hpp"
 #include "mpi/p2p/p2p.hpp"
 #include "mpi/p2p/send_buffer.hpp"
+#include "mpi/p2p/short_cuts.hpp"
 
 namespace skua::bindings {
 

@@ -22,6 +22,8 @@ Task direct_scatter(const Call& call, const Blocks& send, const OptionalBuffer& 
 // These two leave a rank's own block to the caller.
 Task direct_exchange(const Call& call, const Blocks& send, const Blocks& receive);
 Task direct_allgather(const Call& call, Buffer own, const Blocks& receive);
+// Either of those for two ranks, with the own block unless that is in place.
+Task pair_exchange(const Call& call, Buffer outgoing, OptionalBuffer own, const Blocks& receive);
 Task pairwise_swap(const Call& call, const Blocks& blocks);
 // In place. `blocks` go by rank in the communicator, so the call may take the ranks in any order.
 Task ring_allgather(const Call& call, const Blocks& blocks);

@@ -5,10 +5,39 @@ namespace {
 
 bool is_root(const Call& call, int root) { return root == (call.is_inter() ? root_rank : call.rank); }
 bool is_self(const Call& call, int rank) { return rank == call.rank && !call.is_inter(); }
-bool is_pair(const Call& call) { return call.size == 2 && !call.is_inter(); }
 
-// Each rank starts with its neighbour, so that they do not all fall on the same one.
-Task exchange_with_many(const Call& call, const Blocks& send, const Blocks& receive) {
+}  // namespace
+
+Task direct_gather(const Call& call, const OptionalBuffer& send, const Blocks& receive, const int& root) {
+  Messages messages(call);
+  if (is_root(call, root)) {
+    if (send && !call.is_inter()) copy_own_block(call, *send, receive[root]);
+    for (int rank = 0; rank < call.size; ++rank) {
+      if (is_self(call, rank)) continue;
+      call.is_pair() ? messages.receive_last(receive[rank], rank) : messages.receive(receive[rank], rank);
+    }
+  } else if (root != proc_null) {
+    messages.send(*send, root);
+  }
+  co_await messages.done();
+}
+
+Task direct_scatter(const Call& call, const Blocks& send, const OptionalBuffer& receive, const int& root) {
+  Messages messages(call);
+  if (is_root(call, root)) {
+    for (int rank = 0; rank < call.size; ++rank) {
+      if (!is_self(call, rank)) messages.send(send[rank], rank);
+    }
+    if (receive && !call.is_inter()) copy_own_block(call, send[root], *receive);
+  } else if (root != proc_null) {
+    messages.receive_last(*receive, root);
+  }
+  co_await messages.done();
+}
+
+// Each rank starts with its neighbour, so that they do not all fall on the same one. Empty blocks are not
+// sent, which makes a sparse exchange cheap.
+Task direct_exchange(const Call& call, const Blocks& send, const Blocks& receive) {
   constexpr int most_sends_at_once = 32;
   Messages messages(call);
   const int first = call.is_inter() ? 0 : 1;
@@ -29,56 +58,19 @@ Task exchange_with_many(const Call& call, const Blocks& send, const Blocks& rece
   co_await messages.done();
 }
 
-Task repeat_to_many(const Call& call, Buffer own, const Blocks& receive) {
-  const Blocks to_all = Blocks::repeat(own);
-  co_await exchange_with_many(call, to_all, receive);
-}
-
-Task exchange_with_one(const Call& call, Buffer outgoing, Buffer incoming) {
-  Messages messages(call);
-  if (outgoing.bytes() != 0) messages.send(outgoing, 1 - call.rank, true);
-  if (incoming.bytes() != 0) messages.receive_last(incoming, 1 - call.rank);
-  co_await messages.done();
-}
-
-}  // namespace
-
-Task direct_gather(const Call& call, const OptionalBuffer& send, const Blocks& receive, const int& root) {
-  Messages messages(call);
-  if (is_root(call, root)) {
-    for (int rank = 0; rank < call.size; ++rank) {
-      if (is_self(call, rank)) continue;
-      is_pair(call) ? messages.receive_last(receive[rank], rank) : messages.receive(receive[rank], rank);
-    }
-    if (send && !call.is_inter()) copy_own_block(call, *send, receive[root]);
-  } else if (root != proc_null) {
-    messages.send(*send, root);
-  }
-  co_await messages.done();
-}
-
-Task direct_scatter(const Call& call, const Blocks& send, const OptionalBuffer& receive, const int& root) {
-  Messages messages(call);
-  if (is_root(call, root)) {
-    for (int rank = 0; rank < call.size; ++rank) {
-      if (!is_self(call, rank)) messages.send(send[rank], rank);
-    }
-    if (receive && !call.is_inter()) copy_own_block(call, send[root], *receive);
-  } else if (root != proc_null) {
-    messages.receive_last(*receive, root);
-  }
-  co_await messages.done();
-}
-
-// Empty blocks are not sent, which makes a sparse exchange cheap.
-Task direct_exchange(const Call& call, const Blocks& send, const Blocks& receive) {
-  if (!is_pair(call)) return exchange_with_many(call, send, receive);
-  return exchange_with_one(call, send[1 - call.rank], receive[1 - call.rank]);
-}
-
 Task direct_allgather(const Call& call, Buffer own, const Blocks& receive) {
-  if (is_pair(call)) return exchange_with_one(call, own, receive[1 - call.rank]);
-  return repeat_to_many(call, own, receive);
+  const Blocks to_all = Blocks::repeat(own);
+  co_await direct_exchange(call, to_all, receive);
+}
+
+// The own block is copied while the other's is on its way.
+Task pair_exchange(const Call& call, Buffer outgoing, OptionalBuffer own, const Blocks& receive) {
+  Messages messages(call);
+  const int other = 1 - call.rank;
+  if (outgoing.bytes() != 0) messages.send(outgoing, other, true);
+  if (own) copy_own_block(call, *own, receive[call.rank]);
+  if (const Buffer incoming = receive[other]; incoming.bytes() != 0) messages.receive_last(incoming, other);
+  co_await messages.done();
 }
 
 // In round k, ranks whose sum is k swap blocks, so one block of extra memory is enough.

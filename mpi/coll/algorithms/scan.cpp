@@ -9,8 +9,11 @@ Task doubling_scan(const Call& call, const Reduction& reduction, bool inclusive)
   Messages messages(call);
   messages.expect_whole_messages();
   const std::size_t bytes = reduction.bytes;
-  const Scratch incoming(bytes);
-  const Scratch own_window(inclusive ? 0 : bytes);
+  // What comes first can go straight to the output, unless that is still needed as the input.
+  const bool has_spare_output = reduction.out != reduction.in;
+  const Scratch spare = call.rank >= (has_spare_output ? 2 : 1) ? Scratch(bytes) : Scratch();
+  const bool widens_window = !inclusive && call.rank >= 1 && call.rank + 2 < call.size;
+  const Scratch own_window = widens_window ? Scratch(bytes) : Scratch();
   std::byte* next_window = inclusive ? reduction.out : own_window.data();
   const std::byte* window = reduction.in;
 
@@ -18,21 +21,22 @@ Task doubling_scan(const Call& call, const Reduction& reduction, bool inclusive)
     const bool receives = call.rank >= distance;
     if (call.rank + distance < call.size)
       messages.send(Buffer::of_bytes(window, bytes), call.rank + distance);
-    if (receives) messages.receive(Buffer::of_bytes(incoming.data(), bytes), call.rank - distance);
+    std::byte* incoming = distance == 1 && has_spare_output ? reduction.out : spare.data();
+    if (receives) messages.receive_last(Buffer::of_bytes(incoming, bytes), call.rank - distance);
     co_await messages.done();
     if (!receives) continue;
     if (inclusive || call.rank + 2 * distance < call.size) {
-      reduction.reducer.combine(incoming.data(), window, next_window, bytes);
+      reduction.reducer.combine(incoming, window, next_window, bytes);
       window = next_window;
     }
     if (inclusive) continue;
-    if (distance == 1) {
-      std::memcpy(reduction.out, incoming.data(), bytes);
-    } else {
-      reduction.reducer.combine(incoming.data(), reduction.out, reduction.out, bytes);
+    if (distance > 1) {
+      reduction.reducer.combine(incoming, reduction.out, reduction.out, bytes);
+    } else if (incoming != reduction.out) {
+      copy_bytes(reduction.out, incoming, bytes);
     }
   }
-  if (inclusive && window != reduction.out) std::memcpy(reduction.out, window, bytes);
+  if (inclusive && window != reduction.out) copy_bytes(reduction.out, window, bytes);
 }
 
 }  // namespace skua::coll::algorithms

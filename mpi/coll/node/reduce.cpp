@@ -39,6 +39,20 @@ Task reduce_whole(const Call& call, Board& board, const Reduction& reduction, in
   }
 }
 
+// The same in one step, where each rank computes only its share.
+Task scatter_whole(const Call& call, Board& board, const Reduction& reduction, Bounds bounds) {
+  const Board::Step step = board.plan(reduction.bytes);
+  co_await call.until([&] { return board.can_write(step); });
+  publish_operand(board, step, reduction, 0, reduction.bytes);
+  co_await call.until([&] { return board.others_have_published(step); });
+  check_notes(call, board, step, reduction);
+  const std::size_t start = bounds[call.rank];
+  combine_in_order(reduction.reducer,
+                   {board.inbox(0, step) + start, board.distance(step), call.rank, reduction.in + start},
+                   call.size, reduction.out, bounds[call.rank + 1] - start);
+  board.retire(step);
+}
+
 // A vector cut into a slice for each rank, and each slice into a piece for each round.
 class Slices {
  public:
@@ -147,6 +161,8 @@ Task reduce(const Call& call, Board& board, const Reduction& reduction, int root
 }
 
 Task reduce_scatter(const Call& call, Board& board, const Reduction& reduction, Bounds bounds) {
+  constexpr std::size_t worth_leaving_own_share_out = 1 * KiB;
+  if (reduction.bytes <= worth_leaving_own_share_out) return scatter_whole(call, board, reduction, bounds);
   return reduce_long(call, board, reduction, bounds, no_rank);
 }
 
