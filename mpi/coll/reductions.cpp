@@ -73,9 +73,8 @@ Task run_scan(const Call& call, const OptionalBuffer& send, const Buffer& receiv
     if (reduced) co_return;
   }
   const Reduction reduction(input, output, reducer);
-  Task task = call.is_far && call.placement->is_consecutive()
-                  ? cluster::scan(call, reduction, inclusive)
-                  : algorithms::doubling_scan(call, reduction, inclusive);
+  Task task = call.is_far ? cluster::scan(call, reduction, inclusive)
+                          : algorithms::doubling_scan(call, reduction, inclusive);
   co_await task;
   reduction.deliver();
 }

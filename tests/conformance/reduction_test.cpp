@@ -232,6 +232,8 @@ void check_reproducible_sums(MPI_Datatype type) {
   std::vector<T> sums(period);
   for (int i = 0; i < period; ++i) MPI_Allreduce(&terms[i], &sums[i], 1, type, MPI_SUM, MPI_COMM_WORLD);
   MPI_Bcast(sums.data(), period, type, 0, MPI_COMM_WORLD);
+  std::vector<T> prefixes(period);
+  for (int i = 0; i < period; ++i) MPI_Scan(&terms[i], &prefixes[i], 1, type, MPI_SUM, MPI_COMM_WORLD);
 
   int shift = 0;
   for (const int block : {1, 3, 200, 5000, 300'000 / world_size()}) {
@@ -256,6 +258,10 @@ void check_reproducible_sums(MPI_Datatype type) {
                result.data(), block, type, MPI_SUM, MPI_COMM_WORLD);
       EXPECT_TRUE(result.holds(repeated(sums, shift + block * world_rank(), block)))
           << "reduce_scatter_block";
+
+      run_form(form, FORMS(Scan, Iscan), {&source}, source.data(), result.data(), length, type, MPI_SUM,
+               MPI_COMM_WORLD);
+      EXPECT_TRUE(result.holds(repeated(prefixes, shift, length))) << "scan";
 
       run_form(form, FORMS(Allreduce, Iallreduce), {&source}, MPI_IN_PLACE, source.data(), length, type,
                MPI_SUM, MPI_COMM_WORLD);

@@ -96,5 +96,14 @@ TEST_F(Traffic, LongDataLeavesNoRankMoreThanThreeTimesOver) {
   }
 }
 
+TEST_F(Traffic, ALongScanCrossesTheNetworkNoMoreThanThreeTimesOver) {
+  constexpr int bytes = 2 * MiB;
+  Bytes vector(bytes);
+  const ToolVariable crossed("network_bytes", MPI_T_PVAR_CLASS_AGGREGATE);
+  MPI_Scan(MPI_IN_PLACE, vector.data(), bytes, MPI_BYTE, MPI_BOR, MPI_COMM_WORLD);
+  EXPECT_LE(crossed.read(), 3 * bytes + 4 * KiB);
+  EXPECT_GE(reduce_int(static_cast<int>(crossed.read()), MPI_MAX), bytes);
+}
+
 }  // namespace
 }  // namespace skua::test

@@ -50,5 +50,8 @@ inline Task agree(const Call& call, bool& value) {
 
 // scan.cpp
 Task doubling_scan(const Call& call, const Reduction& reduction, bool inclusive);
+// For two or more ranks, none of which sends the vector more than three times over. It follows
+// ReductionOrder. The output must not overlap the input.
+Task butterfly_exscan(const Call& call, const Reduction& reduction);
 
 }  // namespace skua::coll::algorithms

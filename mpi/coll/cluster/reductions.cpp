@@ -109,19 +109,22 @@ Task reduce_scatter(const Call& call, node::Board* board, const Reduction& reduc
   co_await algorithms::direct_scatter(node, shares, own, 0);
 }
 
-// Each node scans its own ranks, and puts the result of all earlier nodes in front.
+// Each node scans its own ranks, and puts the result of all earlier nodes in front. If a node's ranks are not
+// consecutive, every rank counts as a node.
 Task scan(const Call& call, const Reduction& reduction, bool inclusive) {
-  const Call node = call.within_node();
+  const bool goes_by_nodes = call.placement->is_consecutive();
+  const Call node = goes_by_nodes ? call.within_node() : Call{call.schedule, call.port, call.tag, 0, 1};
   const Scratch earlier(reduction.bytes);
-  co_await reduce_on_node(node, nullptr, reduction, earlier.data(), 0);
+  const Scratch sum(node.rank == 0 && node.size > 1 ? reduction.bytes : 0);
+  co_await reduce_on_node(node, nullptr, reduction, sum.data(), 0);
   if (node.rank == 0) {
-    const Call leaders = call.among_leaders(every_rank);
-    const Reduction stage(reduction.reducer, node_result(node, reduction, earlier.data()), earlier.data(),
+    const Call leaders = goes_by_nodes ? call.among_leaders(every_rank) : call;
+    const Reduction stage(reduction.reducer, node_result(node, reduction, sum.data()), earlier.data(),
                           reduction.bytes);
-    co_await algorithms::doubling_scan(leaders, stage, false);
+    co_await algorithms::butterfly_exscan(leaders, stage);
   }
   co_await algorithms::doubling_scan(node, reduction, inclusive);
-  if (call.placement->own_node() == 0) co_return;
+  if (call.rank == node.rank) co_return;
 
   co_await algorithms::binomial_bcast(node, Buffer::of_bytes(earlier.data(), earlier.size()), 0);
   if (inclusive || node.rank != 0) {
