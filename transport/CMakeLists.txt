@@ -12,7 +12,7 @@ if(SKUA_UCX)
   pkg_check_modules(ucx QUIET IMPORTED_TARGET ucx>=1.12)
 endif()
 if(TARGET PkgConfig::ucx)
-  skua_add_component(transport_ucx SOURCES ucx/ucx_transport.cpp USES PkgConfig::ucx)
+  skua_add_component(transport_ucx SOURCES ucx/link.cpp ucx/worker.cpp USES PkgConfig::ucx)
 endif()
 add_feature_info(transport_ucx "TARGET PkgConfig::ucx" "networks through UCX (needs UCX 1.12 or later)")
 
@@ -21,7 +21,7 @@ if(SKUA_OFI)
   pkg_check_modules(libfabric QUIET IMPORTED_TARGET GLOBAL libfabric>=1.11)
 endif()
 if(TARGET PkgConfig::libfabric)
-  skua_add_component(transport_ofi SOURCES ofi/link.cpp ofi/provider.cpp ofi/station.cpp ofi/worker.cpp
+  skua_add_component(transport_ofi SOURCES ofi/inboxes.cpp ofi/link.cpp ofi/provider.cpp ofi/station.cpp ofi/worker.cpp
     USES PkgConfig::libfabric)
 endif()
 add_feature_info(transport_ofi "TARGET PkgConfig::libfabric" "networks through libfabric (needs 1.11 or later)")

@@ -8,6 +8,8 @@
 #include "mpi/ft/council.hpp"
 #include "mpi/p2p/p2p.hpp"
 #include "pmix/client/bulletin.hpp"
+#include "transport/network/choice.hpp"
+#include "transport/network/interface.hpp"
 #include "transport/processes.hpp"
 
 namespace skua::ft {
@@ -74,21 +76,20 @@ Request& propose(Communicator& comm, Argument& argument) {
   return motion;
 }
 
-// UCX 1.13 aborts if a peer dies while their connection is being made, so that is done before any may. A
-// large job cannot afford a connection for every pair, and takes the risk.
+// The pairs connect before any rank may die. A large job cannot afford that, and takes the risk.
 void connect_all() {
   constexpr int most_ranks = 256;
   Group& job = runtime::job_group();
-  if (job.size() > most_ranks || std::ranges::all_of(job.members(), transport::shares_memory_with)) return;
+  if (job.size() > most_ranks || std::ranges::all_of(job.members(), transport::shares_memory_with) ||
+      !transport::network::worker_of(0)->abilities().has_fragile_handshake)
+    return;
   const auto comm = make_ref<Communicator>(
       Communicator::Plan{job, nullptr, mix(transport::this_process().card().job, "connect")});
-  // The lower rank of each pair calls first, because libfabric's TCP can lose a message if both do.
+  Status status;
   for (int other = 0; other < job.size(); ++other) {
     if (transport::shares_memory_with(other)) continue;
-    Status status;
-    if (other < comm->rank()) p2p::receive({}, other, 0, *comm, status);
     p2p::send({}, other, 0, *comm, p2p::Mode::standard);
-    if (other > comm->rank()) p2p::receive({}, other, 0, *comm, status);
+    p2p::receive({}, other, 0, *comm, status);
   }
   await_survivors(*comm);
 }

@@ -30,7 +30,7 @@ struct Peer {
   // The bytes that may still take the short cut of try_send. It is negative while something must go first,
   // and it runs out now and then so that even a pure sender polls and hears of a pause.
   std::int64_t allowance = -1;
-  // Only smaller messages may. A network has none, because it may need this process again to send a packet.
+  // Only smaller messages may. A network has a short cut of its own.
   std::size_t short_cut_bound = 0;
   // The largest message that goes as one packet.
   std::size_t packet_limit = 0;
@@ -142,7 +142,9 @@ class Engine final : public Messaging, private transport::Receiver {
   // Sends a small message on the spot, if nothing is in its way.
   static bool try_send(Peer& peer, transport::Header header, const Buffer& buffer) {
     const std::size_t bytes = buffer.bytes();
-    if (bytes >= peer.short_cut_bound || !peer_allows(peer, bytes)) return false;
+    if (bytes >= peer.short_cut_bound) [[unlikely]]
+      return peer.circuit != nullptr && try_send_over_network(peer, header, buffer);
+    if (!peer_allows(peer, bytes)) return false;
     if (bytes > transport::shm::Cell::capacity || !buffer.is_plain()) return put_longer(peer, header, buffer);
     return put_eager(peer, header, bytes,
                      [from = buffer.data(), bytes](std::byte* payload) { copy_bytes(payload, from, bytes); });
@@ -244,6 +246,7 @@ class Engine final : public Messaging, private transport::Receiver {
   void on_reply(Peer& peer, Kind kind, const Control& control);
 
   class Piece;
+  static bool try_send_over_network(Peer& peer, transport::Header header, const Buffer& buffer);
   static bool send_in_place(SendRequest& send, Kind kind, std::size_t bytes);
   static bool offer_over_network(SendRequest& send);
   static bool await_departure(SendRequest& send);

@@ -5,6 +5,8 @@
 //                    then goes as lent_piece, lent_piece, ..., so that packing, the wire and unpacking
 //                    overlap.
 
+#include <algorithm>
+
 #include "mpi/base/scratch.hpp"
 #include "mpi/p2p/device_staging.hpp"
 #include "mpi/p2p/native_memory.hpp"
@@ -110,6 +112,17 @@ void Engine::attach_network() {
 
 // Sending
 
+// The short cut has no place for a label.
+bool Engine::try_send_over_network(Peer& peer, transport::Header header, const Buffer& buffer) {
+  const std::size_t bytes = buffer.bytes();
+  if (bytes > peer.packet_limit || !buffer.is_plain() || inspector != nullptr || !peer_allows(peer, bytes) ||
+      !peer.circuit->try_send(packet_kind(Kind::eager), header, {buffer.data(), bytes}))
+    return false;
+  ++peer.eager_messages;
+  peer.eager_bytes += bytes;
+  return true;
+}
+
 bool Engine::send_in_place(SendRequest& send, Kind kind, std::size_t bytes) {
   if (!send.peer.circuit->send_in_place(packet_kind(kind), send.header,
                                         {send.buffer.data() + send.sent, bytes}))
@@ -146,8 +159,8 @@ void Engine::recall_loan(SendRequest& send) { send.peer.circuit->recall(std::exc
 bool Engine::lend_pieces(SendRequest& send) {
   Circuit& circuit = *send.peer.circuit;
   while (send.sent < send.wanted && send.pieces < most_lent_pieces) {
-    const auto bytes =
-        static_cast<std::uint32_t>(std::min(piece_bytes(send.buffer), send.wanted - send.sent));
+    const auto bytes = static_cast<std::uint32_t>(
+        std::min({piece_bytes(send.buffer), circuit.abilities().transfer_limit, send.wanted - send.sent}));
     if (!write_packet(circuit, LentPiece{send.receive, send.sent, bytes, circuit.next_loan()})) return false;
     auto& piece = *new Piece(send, circuit, send.sent, bytes);
     if (!piece.stage().empty()) send.read(send.sent, piece.stage());

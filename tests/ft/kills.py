@@ -54,6 +54,7 @@ def main() -> int:
     parser.add_argument(
         "--network", action="store_true", help="the same, with hosts that are network namespaces"
     )
+    parser.add_argument("--provider", help="the value of FI_PROVIDER")
     parser.add_argument("mpirun")
     parser.add_argument("program")
     parser.add_argument("first_seed", type=int)
@@ -64,6 +65,8 @@ def main() -> int:
         launch[:0] = [sys.executable, str(ON_HOSTS), *["--network"] * options.network]
     if options.network:
         LOOPBACK.clear()
+    if options.provider:
+        os.environ["FI_PROVIDER"] = options.provider
 
     deaths = failures = 0
     with tempfile.TemporaryDirectory() as folder:

@@ -36,6 +36,15 @@ void Circuit::commit(PacketKind kind, const Header& header) {
   send_packet(*std::exchange(reserved_, nullptr), Purpose::packet, kind, header);
 }
 
+bool Circuit::try_send(PacketKind kind, const Header& header, std::span<const std::byte> payload) {
+  if (!link_ || !failure_.empty() || !departing_.empty() || !may_send(payload.size())) return false;
+  const Head head = next_head(Purpose::packet, kind, header);
+  if (!link_->try_send(std::as_bytes(std::span(&head, 1)), payload)) return false;
+  count_packet(payload.size());
+  count_frame(head);
+  return true;
+}
+
 bool Circuit::send_in_place(PacketKind kind, const Header& header, std::span<std::byte> payload) {
   if (!may_send(payload.size())) return false;
   Parcel& parcel = take_parcel(Errand::send, 0);
@@ -60,11 +69,23 @@ Parcel& Circuit::take_parcel(Errand errand, std::size_t body_bytes, Callback cal
   return parcel;
 }
 
-void Circuit::send_packet(Parcel& parcel, Purpose purpose, PacketKind kind, const Header& header) {
-  const std::size_t bytes = parcel.body_bytes + (parcel.errand == Errand::send ? parcel.apart.bytes : 0);
+Head Circuit::next_head(Purpose purpose, PacketKind kind, const Header& header) const {
+  return {transport_.own_name_, header, next_number(), weight_delivered_, kind, purpose};
+}
+
+void Circuit::count_frame(const Head& head) {
+  frames_sent_ = head.number;
+  credit_given_ = head.credit;
+}
+
+void Circuit::count_packet(std::size_t bytes) {
   weight_sent_ += weight(bytes);
   transport_.bytes_sent_ += bytes;
   owes_last_word_ = awaits_last_word_ = true;
+}
+
+void Circuit::send_packet(Parcel& parcel, Purpose purpose, PacketKind kind, const Header& header) {
+  count_packet(parcel.body_bytes + (parcel.errand == Errand::send ? parcel.apart.bytes : 0));
   send_frame(parcel, purpose, kind, header);
 }
 
@@ -73,9 +94,8 @@ void Circuit::send_word(Purpose purpose, LoanId loan) {
 }
 
 void Circuit::send_frame(Parcel& parcel, Purpose purpose, PacketKind kind, const Header& header) {
-  frames_sent_ = next_number();
-  credit_given_ = weight_delivered_;
-  parcel.head = {transport_.own_name_, header, frames_sent_, credit_given_, kind, purpose};
+  parcel.head = next_head(purpose, kind, header);
+  count_frame(parcel.head);
   parcel.has_departed = false;
   if (parcel.errand == Errand::send) departing_.push_back(*(latest_frame_ = &parcel));
   dispatch(parcel);
@@ -147,6 +167,7 @@ Link& Circuit::link() {
     fail(ErrorClass::other, "cannot reach ", describe(id), " through ", worker.description(), ": ",
          worker.failure());
   census_.emplace();
+  if (frames_delivered_ != 0) link_->note_contact();
   return *link_;
 }
 
@@ -205,7 +226,7 @@ void Circuit::deliver_early(Receiver& receiver) {
 }
 
 void Circuit::deliver(const Head& head, std::span<const std::byte> body, Loan loan, Receiver& receiver) {
-  frames_delivered_ = head.number;
+  if (std::exchange(frames_delivered_, head.number) == 0 && link_) link_->note_contact();
   credit_received_ = head.credit;
   switch (head.purpose) {
     case Purpose::recall: return on_recall(static_cast<LoanId>(head.header.context));

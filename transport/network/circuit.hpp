@@ -28,6 +28,8 @@ class Circuit {
 
   std::byte* reserve(std::size_t bytes);
   void commit(PacketKind kind, const Header& header);
+  // Sends a packet only if it has departed on return.
+  bool try_send(PacketKind kind, const Header& header, std::span<const std::byte> payload);
   // Sends a packet whose payload is read where it lies, until it has departed. False if there is no room.
   bool send_in_place(PacketKind kind, const Header& header, std::span<std::byte> payload);
   // False if the packets so far no longer need this process. Otherwise `departed` is called when that is so.
@@ -97,6 +99,9 @@ class Circuit {
   // circuit.cpp
   bool may_send(std::size_t bytes) const;
   Parcel& take_parcel(Parcel::Errand errand, std::size_t body_bytes, Callback callback = {});
+  Head next_head(Purpose purpose, PacketKind kind, const Header& header) const;
+  void count_frame(const Head& head);
+  void count_packet(std::size_t bytes);
   void send_packet(Parcel& parcel, Purpose purpose, PacketKind kind, const Header& header);
   void send_word(Purpose purpose, LoanId loan = 0);
   void send_frame(Parcel& parcel, Purpose purpose, PacketKind kind, const Header& header);
@@ -118,6 +123,10 @@ class Circuit {
   void on_recall(LoanId loan);
   void on_returned(LoanId loan);
   void on_fetched(LoanId loan);
+
+  // remote_access.cpp
+  Parcel& take_transfer(Parcel::Errand errand, const Memory& local, Callback done);
+  void dispatch_to(RemoteAddress remote, Parcel& parcel);
 
   // parting.cpp
   void on_last_word(Purpose purpose);

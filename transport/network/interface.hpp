@@ -73,6 +73,10 @@ class Link {
   virtual ~Link() = default;
 
   virtual Outcome send(const Frame& frame, Operation& operation) noexcept = 0;
+  // Sends a short frame from anywhere in host memory, but only if that is done on return.
+  virtual bool try_send(std::span<const std::byte> head, std::span<const std::byte> body) noexcept = 0;
+  // Says that a frame has come from the other Worker.
+  virtual void note_contact() noexcept {}
 
   // These three are for a library that has a rendezvous of its own. Without, loans are made of reads.
   // Sends a short frame with a Loan of `data`. The operation is over when that has been fetched or declined.
@@ -117,6 +121,8 @@ struct Abilities {
   bool sends_bodies_apart;
   bool has_loans;
   bool has_atomics;
+  // Whether the library may abort this process if another dies while they connect.
+  bool has_fragile_handshake;
   // A set of bit(kind).
   unsigned memory_kinds;
 

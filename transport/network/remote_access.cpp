@@ -19,40 +19,37 @@ std::unique_ptr<RemoteKey> Circuit::import_key(std::string_view key) {
 }
 
 void Circuit::read(const Memory& into, RemoteAddress from, Callback done) {
-  Parcel& parcel = take_parcel(Errand::read, is_short(into) ? into.bytes : 0, done);
-  if (is_short(into)) {
-    parcel.result = into.address;
-  } else {
-    parcel.apart = into;
-  }
-  parcel.remote = from;
-  transport_.count(into, false);
-  ++transport_.remote_operations_;
-  dispatch(parcel);
+  Parcel& parcel = take_transfer(Errand::read, into, done);
+  if (is_short(into)) parcel.result = into.address;
+  dispatch_to(from, parcel);
 }
 
 void Circuit::write(const Memory& from, RemoteAddress to, Callback done) {
-  Parcel& parcel = take_parcel(Errand::write, is_short(from) ? from.bytes : 0, done);
-  if (is_short(from)) {
-    std::memcpy(parcel.body().data(), from.address, from.bytes);
-  } else {
-    parcel.apart = from;
-  }
-  parcel.remote = to;
-  transport_.count(from, true);
-  ++transport_.remote_operations_;
-  dispatch(parcel);
+  Parcel& parcel = take_transfer(Errand::write, from, done);
+  if (is_short(from)) std::memcpy(parcel.body().data(), from.address, from.bytes);
+  dispatch_to(to, parcel);
 }
 
 void Circuit::update(const Atomic& atomic, std::byte* result, RemoteAddress at, Callback done) {
   Parcel& parcel = take_parcel(Errand::update, sizeof atomic, done);
   new (parcel.body().data()) Atomic(atomic);
   parcel.result = result;
-  parcel.remote = at;
-  ++transport_.remote_operations_;
-  dispatch(parcel);
+  dispatch_to(at, parcel);
 }
 
 void Circuit::flush(Callback flushed) { dispatch(take_parcel(Errand::flush, 0, flushed)); }
+
+Parcel& Circuit::take_transfer(Errand errand, const Memory& local, Callback done) {
+  Parcel& parcel = take_parcel(errand, is_short(local) ? local.bytes : 0, done);
+  if (!is_short(local)) parcel.apart = local;
+  transport_.count(local, errand == Errand::write);
+  return parcel;
+}
+
+void Circuit::dispatch_to(RemoteAddress remote, Parcel& parcel) {
+  parcel.remote = remote;
+  ++transport_.remote_operations_;
+  dispatch(parcel);
+}
 
 }  // namespace skua::transport::network

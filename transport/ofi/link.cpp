@@ -45,20 +45,24 @@ bool OfiLink::has_atomics(const Station& station) {
 }
 
 Outcome OfiLink::send(const Frame& frame, Operation& operation) noexcept {
-  auto* head = const_cast<std::byte*>(frame.head.data());
-  const std::size_t bytes = frame.head.size() + frame.body.size();
-  if (!frame.is_apart && bytes <= station_.info().tx_attr->inject_size) {
-    const Outcome injected = outcome(fi_inject(station_.endpoint(), head, bytes, address_), "fi_inject");
-    return injected == Outcome::posted ? Outcome::done : injected;
-  }
+  if (try_send(frame.head, frame.body)) return Outcome::done;
   Posted& posted = prepare(operation);
-  posted.pieces[0] = {head, frame.is_apart ? frame.head.size() : bytes};
+  posted.pieces[0] = {const_cast<std::byte*>(frame.head.data()),
+                      frame.head.size() + (frame.is_apart ? 0 : frame.body.size())};
   posted.pieces[1] = {const_cast<std::byte*>(frame.body.data()), frame.body.size()};
   posted.descriptors[0] = Region::descriptor_of(frame.registration);
   posted.descriptors[1] = nullptr;
-  return outcome(fi_sendv(station_.endpoint(), posted.pieces, posted.descriptors, frame.is_apart ? 2 : 1,
-                          address_, &posted.context),
+  return outcome(fi_sendv(endpoint_, posted.pieces, posted.descriptors, frame.is_apart ? 2 : 1, address_,
+                          &posted.context),
                  "fi_sendv");
+}
+
+bool OfiLink::try_send(std::span<const std::byte> head, std::span<const std::byte> body) noexcept {
+  std::array<std::byte, 2048> frame;
+  const std::size_t bytes = head.size() + body.size();
+  if (bytes > std::min(frame.size(), station_.info().tx_attr->inject_size)) return false;
+  std::ranges::copy(body, std::ranges::copy(head, frame.data()).out);
+  return fi_inject(endpoint_, frame.data(), bytes, address_) == 0;
 }
 
 std::unique_ptr<RemoteKey> OfiLink::import_key(std::string_view key) noexcept {
@@ -98,7 +102,7 @@ Outcome OfiLink::transfer(Transfer call, std::uint64_t flags, const Memory& loca
   posted.remote = OfiKey::range(remote, local.bytes);
   const fi_msg_rma message{posted.pieces,  posted.descriptors, 1, address_, &posted.remote, 1,
                            &posted.context};
-  const Outcome result = outcome(call(station_.endpoint(), &message, flags), "a read or write");
+  const Outcome result = outcome(call(endpoint_, &message, flags), "a read or write");
   if (result == Outcome::posted) posted.temporary = temporary.release();
   return result;
 }
@@ -112,10 +116,10 @@ Outcome OfiLink::update(Atomic& atomic, const Registration& registration, Remote
   const fi_op op = operators[static_cast<std::size_t>(atomic.op)];
   return outcome(
       op == FI_CSWAP
-          ? fi_compare_atomic(station_.endpoint(), atomic.operand, 1, descriptor, atomic.compare, descriptor,
+          ? fi_compare_atomic(endpoint_, atomic.operand, 1, descriptor, atomic.compare, descriptor,
                               atomic.result, descriptor, address_, target.addr, target.key, type, op, context)
-          : fi_fetch_atomic(station_.endpoint(), atomic.operand, 1, descriptor, atomic.result, descriptor,
-                            address_, target.addr, target.key, type, op, context),
+          : fi_fetch_atomic(endpoint_, atomic.operand, 1, descriptor, atomic.result, descriptor, address_,
+                            target.addr, target.key, type, op, context),
       "an atomic");
 }
 

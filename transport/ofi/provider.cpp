@@ -35,13 +35,16 @@ std::string_view core_of(const fi_info& info) {
   return name.substr(0, name.find(';'));
 }
 
-// Any hardware comes first, then TCP. The rest are slow, or do not leave the node. TCP's own reliable
-// endpoints lose a message when two connect to each other at once, and ofi_rxm is not reliable after a peer
-// has died. A job that tolerates deaths connects its pairs one way at the start.
-int merit(const fi_info& info, Needs needs) {
+const char* asked_for() { return std::getenv("FI_PROVIDER"); }
+
+// Any hardware comes first, then TCP. The rest are slow, or do not leave the node. libfabric offers TCP's own
+// endpoints even to one who names ofi_rxm.
+int merit(const fi_info& info) {
+  if (uses_sockets(info) && !uses_rxm(info)) return 2;
+  if (uses_sockets(info))
+    return asked_for() != nullptr && std::strcmp(asked_for(), info.fabric_attr->prov_name) == 0 ? 3 : 1;
   const std::string_view core = core_of(info);
-  if (uses_sockets(info)) return (core == info.fabric_attr->prov_name) == needs.fault_tolerance ? 2 : 1;
-  return core == "udp" || core == "sockets" || core == "shm" || core == "sm2" || core == "lnx" ? 0 : 3;
+  return core == "udp" || core == "sockets" || core == "shm" || core == "sm2" || core == "lnx" ? 0 : 4;
 }
 
 bool is_same_device(const fi_info& one, const fi_info& other) {
@@ -65,22 +68,25 @@ Info with_capabilities(const fi_info& chosen, std::uint64_t capabilities) {
 
 bool uses_sockets(const fi_info& info) { return core_of(info) == "tcp" || core_of(info) == "net"; }
 
-Info choose_provider(Needs needs, std::string& reason) {
+bool uses_rxm(const fi_info& info) {
+  return std::string_view(info.fabric_attr->prov_name).ends_with(";ofi_rxm");
+}
+
+Info choose_provider(bool wants_device_memory, std::string& reason) {
   int status = 0;
   const Info offers = find(*hints_for(0), status);
   if (!offers) {
-    const char* asked = std::getenv("FI_PROVIDER");
     reason = std::string("libfabric has no provider of reliable messages and RMA") +
-             (asked != nullptr ? std::string(" among FI_PROVIDER=") + asked : "") + ": " +
+             (asked_for() != nullptr ? std::string(" among FI_PROVIDER=") + asked_for() : "") + ": " +
              fi_strerror(-status);
     return nullptr;
   }
   const fi_info* best = offers.get();
   for (const fi_info* offer = best; offer != nullptr; offer = offer->next) {
-    if (merit(*offer, needs) > merit(*best, needs)) best = offer;
+    if (merit(*offer) > merit(*best)) best = offer;
   }
   // The extras are taken if the best provider has them, but are no reason to change to another.
-  const std::uint64_t device = needs.device_memory ? FI_HMEM : 0;
+  const std::uint64_t device = wants_device_memory ? FI_HMEM : 0;
   for (const std::uint64_t extras : {std::uint64_t{FI_ATOMIC} | device, device, std::uint64_t{FI_ATOMIC}}) {
     if (Info richer = extras != 0 ? with_capabilities(*best, extras) : nullptr) return richer;
   }

@@ -14,13 +14,9 @@ struct FreeInfo {
 using Info = std::unique_ptr<fi_info, FreeInfo>;
 
 bool uses_sockets(const fi_info& info);
-
-struct Needs {
-  bool device_memory;
-  bool fault_tolerance;
-};
+bool uses_rxm(const fi_info& info);
 
 // Null on failure, with the cause in `reason`.
-Info choose_provider(Needs needs, std::string& reason);
+Info choose_provider(bool wants_device_memory, std::string& reason);
 
 }  // namespace skua::transport::ofi

@@ -40,11 +40,16 @@ bool Station::open(Info info) {
     return false;
   if (!succeeds(fi_av_open(domain(), &table, Receiving(addresses_), nullptr), "fi_av_open")) return false;
   if (!succeeds(fi_cq_open(domain(), &queue, Receiving(completions_), nullptr), "fi_cq_open")) return false;
-  if (!succeeds(fi_endpoint(domain(), info_.get(), Receiving(endpoint_), nullptr), "fi_endpoint"))
+  return open_endpoint(endpoint_) &&
+         (!uses_sockets(*info_) || uses_rxm(*info_) || open_endpoint(side_endpoint_));
+}
+
+bool Station::open_endpoint(Owned<fid_ep>& endpoint) {
+  if (!succeeds(fi_endpoint(domain(), info_.get(), Receiving(endpoint), nullptr), "fi_endpoint"))
     return false;
-  return succeeds(fi_ep_bind(endpoint(), &addresses_->fid, 0), "fi_ep_bind") &&
-         succeeds(fi_ep_bind(endpoint(), &completions_->fid, FI_TRANSMIT | FI_RECV), "fi_ep_bind") &&
-         succeeds(fi_enable(endpoint()), "fi_enable");
+  return succeeds(fi_ep_bind(endpoint.get(), &addresses_->fid, 0), "fi_ep_bind") &&
+         succeeds(fi_ep_bind(endpoint.get(), &completions_->fid, FI_TRANSMIT | FI_RECV), "fi_ep_bind") &&
+         succeeds(fi_enable(endpoint.get()), "fi_enable");
 }
 
 std::unique_ptr<Region> Station::register_memory(const Memory& memory, bool for_others) {

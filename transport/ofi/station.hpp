@@ -52,10 +52,11 @@ struct Posted {
 };
 static_assert(sizeof(Posted) <= sizeof(Operation::scratch));
 
-// One endpoint in a domain of its own, so that lanes share no lock.
+// An endpoint in a domain of its own, so that lanes share no lock.
 class Station {
  public:
   bool open(Info info);
+  void close_endpoint() { endpoint_.reset(); }
 
   const fi_info& info() const { return *info_; }
   bool demands(int registration_mode) const { return (info_->domain_attr->mr_mode & registration_mode) != 0; }
@@ -63,6 +64,8 @@ class Station {
   fid_av* addresses() const { return addresses_.get(); }
   fid_cq* completions() const { return completions_.get(); }
   fid_ep* endpoint() const { return endpoint_.get(); }
+  // One that no other process knows of or sends to, if the provider needs that. See OfiLink.
+  fid_ep* side_endpoint() const { return side_endpoint_ ? side_endpoint_.get() : endpoint(); }
 
   // Whether the provider must be told of memory that only this process names.
   bool needs_registration(const Memory& memory) const {
@@ -75,6 +78,7 @@ class Station {
   std::string failure;
 
  private:
+  bool open_endpoint(Owned<fid_ep>& endpoint);
   bool pack_key(Region& region, const Memory& memory);
 
   Info info_;
@@ -83,6 +87,7 @@ class Station {
   Owned<fid_av> addresses_;
   Owned<fid_cq> completions_;
   Owned<fid_ep> endpoint_;
+  Owned<fid_ep> side_endpoint_;
   std::uint64_t latest_key_ = 0;
 };
 
