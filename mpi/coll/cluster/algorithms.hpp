@@ -8,6 +8,9 @@
 // `board` is that of this node's ranks, or null.
 namespace skua::coll::cluster {
 
+// With one rank on each node there is only one stage.
+inline bool are_all_alone(const Call& call) { return call.placement->largest() == 1; }
+
 // data_movement.cpp
 Task barrier(const Call& call, node::Board* board);
 Task bcast(const Call& call, node::Board* board, const Buffer& buffer, int root);

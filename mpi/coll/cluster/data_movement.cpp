@@ -32,9 +32,7 @@ Task allgather_by_leaders(const Call& call, node::Board* board, const Blocks& bl
   }
 }
 
-}  // namespace
-
-Task barrier(const Call& call, node::Board* board) {
+Task barrier_by_leaders(const Call& call, node::Board* board) {
   const Call node = call.within_node();
   const Buffer nothing;
   co_await level::barrier(node, board);
@@ -45,7 +43,7 @@ Task barrier(const Call& call, node::Board* board) {
   co_await level::bcast(node, board, nothing, 0);
 }
 
-Task bcast(const Call& call, node::Board* board, const Buffer& buffer, int root) {
+Task bcast_by_leaders(const Call& call, node::Board* board, const Buffer& buffer, int root) {
   const Call node = call.within_node();
   const int leader = call.place_of_leader(root);
   if (node.rank == leader) {
@@ -53,6 +51,17 @@ Task bcast(const Call& call, node::Board* board, const Buffer& buffer, int root)
     co_await level::bcast(leaders, nullptr, buffer, call.placement->node_of(root));
   }
   co_await level::bcast(node, board, buffer, leader);
+}
+
+}  // namespace
+
+Task barrier(const Call& call, node::Board* board) {
+  return are_all_alone(call) ? level::barrier(call, nullptr) : barrier_by_leaders(call, board);
+}
+
+Task bcast(const Call& call, node::Board* board, const Buffer& buffer, int root) {
+  return are_all_alone(call) ? level::bcast(call, nullptr, buffer, root)
+                             : bcast_by_leaders(call, board, buffer, root);
 }
 
 Task gather(const Call& call, const OptionalBuffer& send, const Blocks& receive, int root) {

@@ -70,6 +70,7 @@ Task reduce_by_slices(const Call& call, node::Board* board, const Reduction& red
 }  // namespace
 
 Task reduce(const Call& call, node::Board* board, const Reduction& reduction, int root) {
+  if (are_all_alone(call)) return level::reduce(call, nullptr, reduction, root);
   constexpr std::size_t shortest_slice = 32 * KiB;
   const std::size_t owners =
       std::min<std::size_t>(reduction.bytes / shortest_slice, call.placement->smallest());
