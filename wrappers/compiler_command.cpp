@@ -1,5 +1,7 @@
 #include "wrappers/compiler_command.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <initializer_list>
 
@@ -51,7 +53,9 @@ Words chosen_compiler(const Language& language) {
       if (!words.empty()) return words;
     }
   }
-  return {language.default_compiler};
+  // The build's own compiler may be gone: it was a build tool's temporary script, or on another machine.
+  const std::string& built_with = language.default_compiler;
+  return {access(built_with.c_str(), X_OK) == 0 ? built_with : built_with.substr(built_with.rfind('/') + 1)};
 }
 
 bool will_link(const Words& arguments) {

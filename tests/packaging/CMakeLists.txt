@@ -1,3 +1,5 @@
+skua_add_unit_test(wrappers SOURCES wrappers_test.cpp USES skua_wrappers)
+
 foreach(topic compilers manual packages)
   # Users' build systems would not link the sanitizers.
   skua_add_command_test(packaging.${topic} test_${topic} HEAVY)
