@@ -31,12 +31,32 @@ template <class Use>
   use([length](std::byte* to, const std::byte* from) { std::memcpy(to, from, length); });
 }
 
+using Word = std::uint64_t;
+
+// Packs words two at a time, which halves the stores. Returns the rows that it has done.
+std::size_t gather_words(std::byte* to, const std::byte* from, Displacement from_stride, std::size_t rows) {
+  using Pair [[gnu::vector_size(2 * sizeof(Word))]] = Word;
+  const auto word = [&](std::size_t row) {
+    Word value = 0;
+    std::memcpy(&value, from + static_cast<Displacement>(row) * from_stride, sizeof value);
+    return value;
+  };
+#pragma GCC unroll 4
+  for (std::size_t row = 0; row + 1 < rows; row += 2) {
+    const Pair pair{word(row), word(row + 1)};
+    std::memcpy(to + row * sizeof(Word), &pair, sizeof pair);
+  }
+  return rows - rows % 2;
+}
+
 [[gnu::flatten, gnu::noinline]] void copy_rows(std::byte* to, Displacement to_stride, const std::byte* from,
                                                Displacement from_stride, std::size_t block,
                                                std::size_t rows) {
+  const bool packs_words = block == sizeof(Word) && to_stride == sizeof(Word);
+  const Displacement done = packs_words ? gather_words(to, from, from_stride, rows) : 0;
   with_block_copier(block, [=](auto copy_block) {
 #pragma GCC unroll 4
-    for (Displacement row = 0; row < static_cast<Displacement>(rows); ++row)
+    for (Displacement row = done; row < static_cast<Displacement>(rows); ++row)
       copy_block(to + row * to_stride, from + row * from_stride);
   });
 }

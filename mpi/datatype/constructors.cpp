@@ -11,35 +11,33 @@ Count checked_count(Count count) {
   return count;
 }
 
-Shape block_of(Count block_length, const Datatype& old) {
+Count checked_length(Count block_length) {
   if (block_length < 0) fail(ErrorClass::arg, "blocklength is ", block_length, "; it must be at least 0");
-  return Shape::of(old, block_length);
+  return block_length;
 }
 
-Shape block_of(Counts block_lengths, std::size_t index, const Datatype& old) {
-  check_entry("array_of_blocklengths", index, block_lengths[index], 0);
-  return Shape::of(old, block_lengths[index]);
+Counts checked_lengths(Counts block_lengths) {
+  for (std::size_t i = 0; i < block_lengths.size(); ++i)
+    check_entry("array_of_blocklengths", i, block_lengths[i], 0);
+  return block_lengths;
 }
 
-// Puts block(i) at displacements[i], which counts in units of `unit` bytes.
-template <class Block>
-Shape place_blocks(Displacements displacements, Displacement unit, Block block) {
-  ShapeBuilder shape;
-  for (std::size_t i = 0; i < displacements.size(); ++i) {
-    shape.append(block(i).shifted(checked_product(displacements[i], unit)));
-  }
-  return std::move(shape).finish();
+Shape block_of(Count block_length, const Datatype& old) {
+  return Shape::of(old, checked_length(block_length));
 }
 
+// The displacements count in units of `unit` bytes.
 Shape indexed_shape(Counts block_lengths, Displacements displacements, Displacement unit,
                     const Datatype& old) {
-  return place_blocks(displacements, unit, [&](std::size_t i) { return block_of(block_lengths, i, old); });
+  ShapeBuilder shape(displacements.size());
+  shape.append(old, checked_lengths(block_lengths), displacements, unit);
+  return std::move(shape).finish();
 }
 
 Shape indexed_block_shape(Count block_length, Displacements displacements, Displacement unit,
                           const Datatype& old) {
-  const Shape block = block_of(block_length, old);
-  return place_blocks(displacements, unit, [&](std::size_t) -> const Shape& { return block; });
+  checked_length(block_length);
+  return indexed_shape({&block_length, 1}, displacements, unit, old);
 }
 
 }  // namespace
@@ -111,16 +109,16 @@ Ref<Datatype> make_hindexed_block(Count block_length, Displacements displacement
 
 Ref<Datatype> make_struct(Counts block_lengths, Displacements displacements,
                           std::span<const Datatype* const> types, CountForm form) {
-  const Shape shape =
-      place_blocks(displacements, 1, [&](std::size_t i) { return block_of(block_lengths, i, *types[i]); });
   TypeBuilder builder(Combiner::structure, form);
-  builder.count(std::ssize(types)).counts(block_lengths).addresses(displacements);
-  std::vector<Datatype::Member> members;
+  builder.count(std::ssize(types)).counts(checked_lengths(block_lengths)).addresses(displacements);
+  ShapeBuilder shape(types.size());
+  ShortVector<Datatype::Member, 8> members;
   for (std::size_t i = 0; i < types.size(); ++i) {
     builder.type(*types[i]);
+    shape.append(*types[i], block_lengths.subspan(i, 1), displacements.subspan(i, 1), 1);
     members.push_back({types[i], block_lengths[i]});
   }
-  return builder.build(shape, members);
+  return builder.build(std::move(shape).finish(), members);
 }
 
 Ref<Datatype> make_resized(const Datatype& old, Displacement lower_bound, Displacement extent,

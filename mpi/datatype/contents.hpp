@@ -2,10 +2,10 @@
 
 #include <cstdint>
 #include <limits>
-#include <vector>
 
 #include "mpi/base/object.hpp"
 #include "mpi/base/units.hpp"
+#include "mpi/datatype/short_vector.hpp"
 
 namespace skua {
 
@@ -52,10 +52,10 @@ struct Contents {
   };
 
   Combiner combiner = Combiner::named;
-  std::vector<Integer> integers;
-  std::vector<Displacement> addresses;
-  std::vector<Count> large_counts;
-  std::vector<Ref<const Datatype>> types;
+  ShortVector<Integer, 12> integers;
+  ShortVector<Displacement, 4> addresses;
+  ShortVector<Count, 4> large_counts;
+  ShortVector<Ref<const Datatype>, 4> types;
 };
 
 }  // namespace skua

@@ -111,7 +111,7 @@ class Datatype : public Object<Datatype> {
   std::size_t external32_size_ = 0;
   std::size_t basic_elements_ = 0;
   const Datatype* uniform_type_ = nullptr;
-  std::vector<Member> members_;
+  ShortVector<Member, 4> members_;
   Contents contents_;
   mutable std::string name_;
 };

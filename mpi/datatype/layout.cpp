@@ -8,43 +8,25 @@ namespace {
 // Loops and sequences up to this long are spelled out inside larger ones, where a level would cost more.
 constexpr std::size_t few_parts = 8;
 
-bool is_short_loop(const Layout& layout) { return layout.body == nullptr && layout.rows <= few_parts; }
-
-template <class Visit>
-void for_each_row(const Layout& loop, Visit visit) {
-  for (std::size_t row = 0; row < loop.rows; ++row) {
-    visit(Layout{loop.offset + static_cast<Displacement>(row) * loop.stride, loop.block});
-  }
-}
-
-Layout as_sequence(const std::vector<Layout>& parts) {
-  const Displacement origin = parts.front().offset;
-  const bool flat = std::all_of(parts.begin(), parts.end(), [](const Layout& part) { return part.is_run(); });
-  auto sequence = std::make_shared<Sequence>();
-  sequence->run_length = flat ? parts.front().block : 0;
-  sequence->starts.reserve(parts.size() + 1);
-  sequence->starts.push_back(0);
-  for (const Layout& part : parts) {
-    sequence->starts.push_back(sequence->starts.back() + part.size());
-    if (part.block != sequence->run_length) sequence->run_length = 0;
-    if (flat) {
-      sequence->offsets.push_back(part.offset - origin);
-    } else {
-      sequence->parts.push_back(part);
-      sequence->parts.back().offset -= origin;
+bool is_evenly_repeated(const Sequence& sequence) {
+  const Layout first = sequence.part(0);
+  const Displacement step = sequence.part(1).offset;
+  for (std::size_t i = 1; i < sequence.count(); ++i) {
+    const Layout part = sequence.part(i);
+    if (part.offset - sequence.part(i - 1).offset != step || part.block != first.block ||
+        part.rows != first.rows || part.stride != first.stride || part.body != first.body) {
+      return false;
     }
   }
-  const std::size_t size = sequence->starts.back();
-  return {.offset = origin, .block = size, .body = std::move(sequence)};
+  return true;
 }
 
-bool is_evenly_repeated(const std::vector<Layout>& parts) {
-  const Displacement step = parts[1].offset - parts[0].offset;
-  const auto differs = [step](const Layout& part, const Layout& next) {
-    return next.offset - part.offset != step || next.block != part.block || next.rows != part.rows ||
-           next.stride != part.stride || next.body != part.body;
-  };
-  return std::adjacent_find(parts.begin(), parts.end(), differs) == parts.end();
+std::size_t common_run_length(const Sequence& sequence) {
+  if (!sequence.is_flat()) return 0;
+  for (std::size_t i = 1; i < sequence.count(); ++i) {
+    if (sequence.length_of(i) != sequence.length_of(0)) return 0;
+  }
+  return sequence.length_of(0);
 }
 
 }  // namespace
@@ -60,13 +42,11 @@ Layout Layout::tiled(Displacement step) const {
   Displacement period = 0;
   if (!__builtin_mul_overflow(stride, rows, &period) && period == step) return *this;
 
-  std::vector<Layout> parts;
-  if (is_short_loop(*this)) {
-    for_each_row(*this, [&](const Layout& run) { parts.push_back(run); });
-  } else {
-    parts.push_back(*this);
-  }
-  return as_sequence(parts).tiled(step);
+  LayoutBuilder row(1);
+  row.append(*this);
+  Layout result = std::move(row).as_sequence();
+  result.stride = step;
+  return result;
 }
 
 Layout Layout::repeated(std::size_t count, Displacement step) const {
@@ -84,38 +64,60 @@ std::size_t Sequence::part_at(std::size_t position) const {
   return std::upper_bound(starts.begin(), starts.end(), position) - starts.begin() - 1;
 }
 
+LayoutBuilder::LayoutBuilder(std::size_t expected_parts) {
+  sequence_->starts.reserve(expected_parts + 1);
+  sequence_->offsets.reserve(expected_parts);
+}
+
 void LayoutBuilder::append(const Layout& part) {
   if (part.size() == 0) return;
-  if (is_short_loop(part)) {
-    for_each_row(part, [this](const Layout& run) { append_merging(run); });
-  } else if (part.rows == 1 && part.body->starts.size() <= few_parts + 1) {
-    const Sequence& inner = *part.body;
-    for (const Layout& inner_part : inner.parts) append_merging(inner_part.shifted(part.offset));
-    for (std::size_t i = 0; i < inner.offsets.size(); ++i) {
-      append_merging({part.offset + inner.offsets[i], inner.length_of(i)});
+  if (part.body == nullptr && part.rows <= few_parts) {
+    for (std::size_t row = 0; row < part.rows; ++row) {
+      append_run(part.offset + static_cast<Displacement>(row) * part.stride, part.block);
+    }
+  } else if (part.rows == 1 && part.body->count() <= few_parts) {
+    for (std::size_t i = 0; i < part.body->count(); ++i) {
+      const Layout inner = part.body->part(i).shifted(part.offset);
+      inner.is_run() ? append_run(inner.offset, inner.block) : append_part(inner);
     }
   } else {
-    append_merging(part);
+    append_part(part);
   }
 }
 
-void LayoutBuilder::append_merging(const Layout& part) {
-  if (!parts_.empty() && part.is_run()) {
-    Layout& last = parts_.back();
-    if (last.is_run() && last.offset + static_cast<Displacement>(last.block) == part.offset) {
-      last.block += part.block;
-      return;
-    }
+// The first part that is not a run ends the flat form.
+void LayoutBuilder::append_part(const Layout& part) {
+  Sequence& sequence = *sequence_;
+  if (sequence.count() == 0) origin_ = part.offset;
+  for (std::size_t i = 0; i < sequence.offsets.size(); ++i) {
+    sequence.parts.push_back({sequence.offsets[i], sequence.length_of(i)});
   }
-  parts_.push_back(part);
+  sequence.offsets.clear();
+
+  const Displacement offset = part.offset - origin_;
+  Layout* const last = part.is_run() ? &sequence.parts.back() : nullptr;
+  if (last != nullptr && last->is_run() && last->offset + static_cast<Displacement>(last->block) == offset) {
+    last->block += part.block;
+    sequence.starts.back() += part.block;
+    return;
+  }
+  sequence.starts.push_back(sequence.starts.back() + part.size());
+  sequence.parts.push_back(part);
+  sequence.parts.back().offset = offset;
 }
 
 Layout LayoutBuilder::finish() && {
-  if (parts_.empty()) return {};
-  if (parts_.size() == 1) return parts_[0];
-  if (is_evenly_repeated(parts_))
-    return parts_[0].repeated(parts_.size(), parts_[1].offset - parts_[0].offset);
-  return as_sequence(parts_);
+  const Sequence& sequence = *sequence_;
+  if (sequence.count() == 0) return {};
+  if (sequence.count() == 1) return sequence.part(0).shifted(origin_);
+  if (!is_evenly_repeated(sequence)) return std::move(*this).as_sequence();
+  return sequence.part(0).shifted(origin_).repeated(sequence.count(), sequence.part(1).offset);
+}
+
+Layout LayoutBuilder::as_sequence() && {
+  sequence_->run_length = common_run_length(*sequence_);
+  const std::size_t size = sequence_->starts.back();
+  return {.offset = origin_, .block = size, .body = std::move(sequence_)};
 }
 
 }  // namespace skua

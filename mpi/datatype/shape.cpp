@@ -8,11 +8,6 @@
 namespace skua {
 namespace {
 
-[[noreturn]] void overflow(std::int64_t left, const char* operation, std::int64_t right) {
-  fail(ErrorClass::value_too_large, "a size or displacement of ", left, operation, right,
-       " bytes is outside the range -2^63 to 2^63 - 1");
-}
-
 template <class Beyond>
 void extend(Shape::Bound& bound, Shape::Bound other, Beyond beyond) {
   if (other.origin > bound.origin || (other.origin == bound.origin && beyond(other.value, bound.value)))
@@ -21,22 +16,9 @@ void extend(Shape::Bound& bound, Shape::Bound other, Beyond beyond) {
 
 }  // namespace
 
-std::int64_t checked_sum(std::int64_t left, std::int64_t right) {
-  std::int64_t result = 0;
-  if (__builtin_add_overflow(left, right, &result)) overflow(left, " + ", right);
-  return result;
-}
-
-std::int64_t checked_difference(std::int64_t left, std::int64_t right) {
-  std::int64_t result = 0;
-  if (__builtin_sub_overflow(left, right, &result)) overflow(left, " - ", right);
-  return result;
-}
-
-std::int64_t checked_product(std::int64_t left, std::int64_t right) {
-  std::int64_t result = 0;
-  if (__builtin_mul_overflow(left, right, &result)) overflow(left, " * ", right);
-  return result;
+void fail_overflow(std::int64_t left, const char* operation, std::int64_t right) {
+  fail(ErrorClass::value_too_large, "a size or displacement of ", left, operation, right,
+       " bytes is outside the range -2^63 to 2^63 - 1");
 }
 
 Shape::Interval Shape::Interval::moved(Displacement lower_by, Displacement upper_by) const {
@@ -74,7 +56,7 @@ Shape Shape::shifted(Displacement bytes) const {
   return result;
 }
 
-Shape Shape::repeated(Count count, Displacement step) const {
+[[gnu::flatten]] Shape Shape::repeated(Count count, Displacement step) const {
   if (count == 0 || bounds.lower.origin == Origin::absent) return {};
   checked_product(count, size());
   const Displacement last = checked_product(count - 1, step);
@@ -91,11 +73,52 @@ Shape Shape::resized(Displacement lower_bound, Displacement extent) const {
           true_bounds};
 }
 
+void ShapeBuilder::include(const Shape::Interval& bounds, const Shape::Interval& true_bounds, Count size) {
+  size_ = checked_sum(size_, size);
+  bounds_.include(bounds);
+  true_bounds_.include(true_bounds);
+}
+
 void ShapeBuilder::append(const Shape& part) {
-  size_ = checked_sum(size_, part.size());
-  bounds_.include(part.bounds);
-  true_bounds_.include(part.true_bounds);
+  include(part.bounds, part.true_bounds, part.size());
   layout_.append(part.layout);
+}
+
+[[gnu::flatten]] void ShapeBuilder::append(const Datatype& type, std::span<const Count> lengths,
+                                           std::span<const Displacement> displacements, Displacement unit) {
+  const std::size_t length_step = lengths.size() == 1 ? 0 : 1;
+  const auto for_each_block = [&](auto visit) {
+    for (std::size_t i = 0; i < displacements.size(); ++i) {
+      const Displacement start = checked_product(displacements[i], unit);
+      if (const Count length = lengths[i * length_step]; length != 0) visit(start, length);
+    }
+  };
+  const Shape element = Shape::of(type);
+  if (element.bounds.lower.origin == Shape::Origin::absent) return;
+
+  // The bounds come first, since the layout's arithmetic counts on their being in range.
+  Displacement lowest = INT64_MAX;
+  Displacement highest = INT64_MIN;
+  Count size = 0;
+  for_each_block([&](Displacement start, Count length) {
+    const Displacement last = checked_sum(start, checked_product(length - 1, type.extent()));
+    lowest = std::min({lowest, start, last});
+    highest = std::max({highest, start, last});
+    size = checked_sum(size, checked_product(length, element.size()));
+  });
+  if (lowest > highest) return;
+  include(element.bounds.moved(lowest, highest), element.true_bounds.moved(lowest, highest), size);
+
+  if (size == 0) return;
+  if (type.is_dense()) {
+    for_each_block([&](Displacement start, Count length) {
+      layout_.append_run(start + element.layout.offset, length * element.layout.block);
+    });
+  } else {
+    for_each_block([&](Displacement start, Count length) {
+      layout_.append(element.layout.repeated(length, type.extent()).shifted(start));
+    });
+  }
 }
 
 }  // namespace skua

@@ -6,10 +6,24 @@
 
 namespace skua {
 
+[[noreturn, gnu::cold]] void fail_overflow(std::int64_t left, const char* operation, std::int64_t right);
+
 // Arithmetic on sizes and displacements that throws MPI_ERR_VALUE_TOO_LARGE in place of overflowing.
-std::int64_t checked_sum(std::int64_t left, std::int64_t right);
-std::int64_t checked_difference(std::int64_t left, std::int64_t right);
-std::int64_t checked_product(std::int64_t left, std::int64_t right);
+inline std::int64_t checked_sum(std::int64_t left, std::int64_t right) {
+  std::int64_t result = 0;
+  if (__builtin_add_overflow(left, right, &result)) fail_overflow(left, " + ", right);
+  return result;
+}
+inline std::int64_t checked_difference(std::int64_t left, std::int64_t right) {
+  std::int64_t result = 0;
+  if (__builtin_sub_overflow(left, right, &result)) fail_overflow(left, " - ", right);
+  return result;
+}
+inline std::int64_t checked_product(std::int64_t left, std::int64_t right) {
+  std::int64_t result = 0;
+  if (__builtin_mul_overflow(left, right, &result)) fail_overflow(left, " * ", right);
+  return result;
+}
 
 // The geometry of a type map: its layout and its bounds. Every constructor is a few of these operations.
 struct Shape {
@@ -45,10 +59,18 @@ struct Shape {
 
 class ShapeBuilder {
  public:
+  explicit ShapeBuilder(std::size_t expected_parts = 2) : layout_(expected_parts) {}
+
   void append(const Shape& part);
+  // Block i has lengths[i] elements, or lengths[0] if that is all there is, and lies at displacements[i]
+  // times `unit` bytes. No length is negative.
+  void append(const Datatype& type, std::span<const Count> lengths,
+              std::span<const Displacement> displacements, Displacement unit);
   Shape finish() && { return {std::move(layout_).finish(), bounds_, true_bounds_}; }
 
  private:
+  void include(const Shape::Interval& bounds, const Shape::Interval& true_bounds, Count size);
+
   LayoutBuilder layout_;
   Shape::Interval bounds_;
   Shape::Interval true_bounds_;

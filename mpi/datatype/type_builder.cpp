@@ -1,32 +1,27 @@
 #include "mpi/datatype/type_builder.hpp"
 
 #include <algorithm>
+#include <functional>
 
 #include "mpi/base/error.hpp"
 
 namespace skua {
 
-void check_entry(const char* name, std::size_t index, Count value, Count lowest, Count highest) {
-  if (value >= lowest && value <= highest) return;
+void fail_entry(const char* name, std::size_t index, Count value, Count lowest, Count highest) {
   const bool unbounded = highest == std::numeric_limits<Count>::max();
   fail(ErrorClass::arg, name, '[', index, "] is ", value, "; it must be ",
        unbounded ? concat("at least ", lowest) : concat("from ", lowest, " to ", highest));
 }
 
-TypeBuilder& TypeBuilder::integer(int value, Contents::Meaning meaning) {
-  contents_.integers.push_back({value, meaning});
-  return *this;
-}
-
 TypeBuilder& TypeBuilder::counts(Counts values) {
   if (form_ == CountForm::large) return addresses(values);
-  for (const Count value : values) integer(static_cast<int>(value));
+  contents().integers.append(values, [](Count value) { return Contents::Integer{static_cast<int>(value)}; });
   return *this;
 }
 
 TypeBuilder& TypeBuilder::addresses(Displacements values) {
-  auto& list = form_ == CountForm::large ? contents_.large_counts : contents_.addresses;
-  list.insert(list.end(), values.begin(), values.end());
+  auto& list = form_ == CountForm::large ? contents().large_counts : contents().addresses;
+  list.append(values, std::identity());
   return *this;
 }
 
@@ -35,17 +30,15 @@ TypeBuilder& TypeBuilder::type(const Datatype& old) {
     fail(ErrorClass::type, "the datatype would be nested ", old.depth_ + 1, " deep; the limit is ",
          Datatype::nesting_limit);
   }
-  contents_.types.emplace_back(old);
+  contents().types.push_back(old);
+  type_->depth_ = std::max(type_->depth_, old.depth_ + 1);
   return *this;
 }
 
 Ref<Datatype> TypeBuilder::build(const Shape& shape, std::span<const Datatype::Member> members) {
-  Ref<Datatype> result(new Datatype);
-  set_signature(*result, members);
-  set_shape(*result, shape);
-  for (const auto& old : contents_.types) result->depth_ = std::max(result->depth_, old->depth_ + 1);
-  result->contents_ = std::move(contents_);
-  return result;
+  set_signature(*type_, members);
+  set_shape(*type_, shape);
+  return std::move(type_);
 }
 
 Ref<Datatype> TypeBuilder::build(const Shape& shape, const Datatype& old) {
@@ -89,7 +82,8 @@ void TypeBuilder::set_shape(Datatype& type, const Shape& shape) {
   type.lower_bound_ = lower.value;
   type.extent_ = upper.value - lower.value;
   if (!type.explicit_upper_bound_) {
-    const auto padding = static_cast<Displacement>(-static_cast<std::size_t>(type.extent_) % type.alignment_);
+    const auto padding =
+        static_cast<Displacement>(-static_cast<std::size_t>(type.extent_) & (type.alignment_ - 1));
     type.extent_ = checked_difference(checked_sum(upper.value, padding), lower.value);
   }
   type.true_lower_bound_ = shape.true_bounds.lower.value;

@@ -21,6 +21,8 @@ class Walk {
     if (bytes == 0) return;
     if (type.is_dense()) {
       visitor_.run(advance(type.true_lower_bound(), from, 1), bytes);
+    } else if (from == 0 && bytes == type.size()) {
+      whole_rows(type.layout(), type.layout().offset, type.layout().rows);
     } else {
       range(type.tiling(), 0, from, bytes);
     }

@@ -46,7 +46,7 @@ Survey survey(const Sequence& sequence) {
                               : survey(sequence.parts[i]);
   };
   Survey all = part(0);
-  for (std::size_t i = 1; i + 1 < sequence.starts.size(); ++i) all = all.followed_by(part(i));
+  for (std::size_t i = 1; i < sequence.count(); ++i) all = all.followed_by(part(i));
   return all;
 }
 

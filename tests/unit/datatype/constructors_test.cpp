@@ -34,11 +34,11 @@ TEST(Constructors, MarkersStick) {
 TEST(Constructors, ContentsFollowTheCountForm) {
   const auto small = make_hvector(2, 3, 40, named(mpi_int), CountForm::integer);
   EXPECT_EQ(small->contents().integers.size(), 2);
-  EXPECT_EQ(small->contents().addresses, List{40});
+  EXPECT_TRUE(std::ranges::equal(small->contents().addresses, List{40}));
   const auto large = make_subarray(List{9}, List{4}, List{2}, ArrayOrder::fortran, *small);
-  EXPECT_EQ(large->contents().large_counts, (List{9, 4, 2}));
-  EXPECT_EQ(large->contents().integers.at(1).meaning, Contents::Meaning::order);
-  EXPECT_EQ(large->contents().types.at(0).get(), small.get());
+  EXPECT_TRUE(std::ranges::equal(large->contents().large_counts, List{9, 4, 2}));
+  EXPECT_EQ(large->contents().integers[1].meaning, Contents::Meaning::order);
+  EXPECT_EQ(large->contents().types[0].get(), small.get());
 }
 
 TEST(Constructors, HugeRegularTypesStayOneStride) {
