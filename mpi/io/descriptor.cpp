@@ -99,6 +99,7 @@ void Descriptor::open(const std::string& path, int flags, unsigned permissions) 
     readable_ = (given & O_ACCMODE) != O_WRONLY;
   };
   path_ = path;
+  writable_ = (flags & O_ACCMODE) != O_RDONLY;
   // Mapping and sieving need to read, even for a program that only writes.
   if ((flags & O_ACCMODE) == O_WRONLY) open_with((flags & ~O_ACCMODE) | O_RDWR);
   if (number_ < 0) open_with(flags);

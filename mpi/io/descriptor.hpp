@@ -38,6 +38,7 @@ class Descriptor {
 
   int number() const { return number_; }
   bool is_readable() const { return readable_; }
+  bool is_writable() const { return writable_; }
   // True if stores to a mapping are as good as writes: the file system is local and overwrites in place.
   bool is_mappable() const { return mappable_; }
   // True if a node may cache what other nodes have changed, unless it takes a lock.
@@ -61,6 +62,7 @@ class Descriptor {
 
   int number_ = -1;
   bool readable_ = false;
+  bool writable_ = false;
   bool mappable_ = false;
   bool on_nfs_ = false;
   Offset size_limit_ = INT64_MAX;

@@ -16,6 +16,10 @@ using Bytes = std::span<std::byte>;
 constexpr std::size_t call_in_bytes = 4 * KiB;
 // Sieving makes calls of its own, which fewer runs than this do not pay for.
 constexpr std::size_t fewest_sieved_runs = 4;
+// Using a mapping safely takes about five calls. A write that it replaces is one call and one copy as well,
+// so there it gains only the wait for other ranks.
+constexpr std::size_t shortest_mapped_read = 5 * call_in_bytes;
+constexpr std::size_t shortest_mapped_overwrite = 32 * call_in_bytes;
 // The kernel gathers runs of memory this long faster than they can be packed and copied again.
 constexpr std::size_t shortest_vectored_run = 1 * KiB;
 // What is packed at a time: little enough to stay in the cache, or enough to pay for a device's latency.
@@ -90,8 +94,7 @@ class Mover {
   }
 
   std::size_t move(Offset position, Bytes memory) {
-    if (view_.is_contiguous())
-      return file_.descriptor.transfer(direction_, view_.offset_of(position), memory);
+    if (view_.is_contiguous()) return move_contiguous(view_.offset_of(position), memory);
     if (!may_sieve() || !view_.is_ascending(position, memory.size())) return move_runs(position, memory);
     std::size_t done = 0;
     while (done < memory.size()) {
@@ -103,6 +106,13 @@ class Mover {
       if (moved < bytes) break;
     }
     return done;
+  }
+
+  std::size_t move_contiguous(Offset offset, Bytes memory) const {
+    // The kernel lets one rank at a time write to a file.
+    const bool pays = maps() && memory.size() >= shortest_mapped_overwrite && file_.comm().size() > 1;
+    if (pays && file_.mapped_region.overwrite(file_.descriptor, offset, memory)) return memory.size();
+    return file_.descriptor.transfer(direction_, offset, memory);
   }
 
   bool may_sieve() const {
@@ -141,12 +151,9 @@ class Mover {
   }
 
   std::size_t read_sieved(Offset position, Range range, Bytes memory) {
-    // Checking a mapping takes two calls.
-    const bool may_map = hints_[Hint::skua_mapped_writes] != 0 && range.size() > 2 * call_in_bytes;
-    if (const auto mapped = may_map ? file_.mapped_region.find(file_.descriptor, range) : nullptr) {
-      pack(seen_through_view(mapped.get(), range), position, memory);
-      return memory.size();
-    }
+    const auto copy = [&](std::byte* image) { pack(seen_through_view(image, range), position, memory); };
+    const bool pays = hints_[Hint::skua_mapped_writes] != 0 && range.size() >= shortest_mapped_read;
+    if (pays && file_.mapped_region.load(file_.descriptor, range, std::cref(copy))) return memory.size();
     const Bytes image = sieve(range);
     const std::size_t filled = file_.descriptor.transfer(Direction::read, range.first, image);
     const std::size_t bytes = view_.count_before(range.first + filled, position, memory.size());
@@ -164,13 +171,9 @@ class Mover {
   }
 
   std::size_t write_mapped(Offset position, Range range, Bytes memory) const {
-    // Stores cannot grow a file. Its size being enough would not do either: another rank's write that has
-    // just grown it may still be zeroing the new part, and only a write of our own waits for that.
-    file_.descriptor.transfer(Direction::write, range.end - 1, memory.last(1));
-    const std::shared_ptr<std::byte> image = file_.mapped_region.map(file_.descriptor, range);
-    if (!image) return move_runs(position, memory);
-    unpack(seen_through_view(image.get(), range), position, memory);
-    return memory.size();
+    const auto copy = [&](std::byte* image) { unpack(seen_through_view(image, range), position, memory); };
+    const bool is_stored = file_.mapped_region.store(file_.descriptor, range, memory.back(), std::cref(copy));
+    return is_stored ? memory.size() : move_runs(position, memory);
   }
 
   Bytes sieve(Range range) {

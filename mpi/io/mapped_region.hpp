@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "mpi/base/threading.hpp"
@@ -9,30 +10,38 @@
 
 namespace skua::io {
 
-// The part of a file that was last mapped for writing. Stores change only their own bytes, so unlike a sieve
-// that reads, patches and writes back, they need no lock against anyone who writes in between.
+// The part of a file that was last accessed, mapped once that pays. Stores take no lock in the kernel, and
+// change only their own bytes, so unlike a sieve they need none against anyone who writes in between.
 class MappedRegion {
  public:
-  // A range must not cross a multiple of this.
+  // A range that crosses a multiple of this is never mapped.
   static constexpr Offset size = 32 * MiB;
 
-  // Where a range within the file can be stored to, while the result is held. Null if its pages cannot be
-  // had, as on a full disk.
-  std::shared_ptr<std::byte> map(const Descriptor& descriptor, Range range);
-  // Where a range can be loaded from, if it has been mapped already. That is twice as quick as reading it,
-  // whereas mapping it first would be slower.
-  std::shared_ptr<std::byte> find(const Descriptor& descriptor, Range range);
+  // Copies to or from a range, given where its first byte is mapped. It may be cut short at any point.
+  using Copy = std::function<void(std::byte* image)>;
+
+  // Each returns false if the caller must use system calls for all of the range instead, because they would
+  // be quicker or because the mapping failed. They then report any error.
+  bool load(const Descriptor& descriptor, Range range, const Copy& copy);
+  // `last` is what the range's last byte is to become.
+  bool store(const Descriptor& descriptor, Range range, std::byte last, const Copy& copy);
+  // For a range with no gaps, which a mapping is quicker at only if it has the pages already.
+  bool overwrite(const Descriptor& descriptor, Offset offset, std::span<const std::byte> data);
+
   void release();
 
  private:
-  std::shared_ptr<std::byte> at(Offset offset) const {
-    return {mapping_, mapping_->data() + (offset - start_)};
-  }
+  // How a range lies to those before it.
+  enum class History { apart, adjoining, repeated };
+
+  History note(Range range);
+  // Null if it cannot be mapped.
+  std::shared_ptr<std::byte> map(const Descriptor& descriptor, Range range);
 
   OptionalMutex mutex_;
-  Offset start_ = 0;
-  // The latest ranges, as far as they adjoin.
+  // The latest ranges in one region, as far as they adjoin.
   Range touched_{};
+  Offset mapping_start_ = 0;
   std::shared_ptr<transport::shm::Mapping> mapping_;
 };
 

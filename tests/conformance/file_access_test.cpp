@@ -1,7 +1,9 @@
 // Reading and writing files: every form of call, every algorithm, and every representation.
 
 #include <algorithm>
+#include <csignal>
 #include <cstring>
+#include <filesystem>
 #include <functional>
 #include <numeric>
 #include <random>
@@ -294,6 +296,50 @@ TEST_F(Access, AStridedReadAfterAWriteSeesAShrunkenFileAndOtherWriters) {
   EXPECT_TRUE(same(read(), Ints(words, 8)));
   MPI_File_set_size(file, MPI_Offset{kept} * (size + 1) * MPI_Offset{sizeof(int)});
   EXPECT_TRUE(same(read(), Ints(kept, 8)));
+}
+
+TEST_F(Access, ABlockThatIsWrittenAgainAndAgainOutlivesTruncation) {
+  constexpr int words = 30'001;
+  const File file = open();
+  for (int round = 1; round <= 6; ++round) {
+    if (round == 4) store(Ints(5, -1));
+    const Ints own(words, round);
+    MPI_File_write_at_all(file, MPI_Offset{rank} * words * MPI_Offset{sizeof(int)}, own.data(), words,
+                          MPI_INT, &status);
+    EXPECT_TRUE(same(stored<int>(), Ints(words * size, round)));
+  }
+}
+
+// Each access meets the file in some state between empty and whole, and none may end the rank.
+TEST_F(Access, AnotherProgramMayTruncateTheFileDuringAnAccess) {
+  constexpr int words = 100'000;
+  const File file = open();
+  const auto bus_error_handler = [] {
+    struct sigaction action{};
+    sigaction(SIGBUS, nullptr, &action);
+    return action.sa_handler;
+  };
+  const auto handler_before = bus_error_handler();
+  const Ints sevens(words, 7);
+  {
+    const std::jthread other_program([&](const std::stop_token& stop) {
+      while (rank == 0 && !stop.stop_requested()) {
+        std::this_thread::sleep_for(std::chrono::microseconds(300));
+        std::filesystem::resize_file(path, 0);
+      }
+    });
+    // Rows are long enough for the fallback of one call each to be quick.
+    for (const int row : {250, words}) {
+      MPI_File_set_view(file, 0, MPI_INT, every(row * size + 1, row * rank, row, MPI_INT), "native",
+                        MPI_INFO_NULL);
+      Ints found(words);
+      for (int round = 0; round < 100; ++round) {
+        EXPECT_EQ(MPI_File_write_at(file, 0, sevens.data(), words, MPI_INT, &status), MPI_SUCCESS);
+        EXPECT_EQ(MPI_File_read_at(file, 0, found.data(), words, MPI_INT, &status), MPI_SUCCESS);
+      }
+    }
+  }
+  EXPECT_EQ(bus_error_handler(), handler_before);
 }
 
 TEST_F(Access, MemoryInLongRuns) {
