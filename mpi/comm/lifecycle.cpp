@@ -26,7 +26,8 @@ enum class Phase { before, running, after };
 constinit std::mutex mutex;
 std::atomic<Phase> phase = Phase::before;
 ThreadLevel world_level = ThreadLevel::multiple;
-std::atomic<bool> has_had_sessions = false;
+// By a session or by OpenSHMEM, either of which may begin again after MPI_Finalize.
+std::atomic<bool> is_used_beside_world = false;
 std::thread::id main_thread;
 // Kept after MPI_Finalize, for requests that the program freed and a later session may complete.
 std::vector<Communicator*>& finalized_communicators = *new std::vector<Communicator*>;
@@ -117,7 +118,7 @@ void finalize() {
   await_others(world);
   p2p::detach_buffer(self.send_buffer);
   p2p::detach_buffer(world.send_buffer);
-  leave_runtime(!has_had_sessions);
+  leave_runtime(!is_used_beside_world);
   finalized_communicators = {&self, &world};
   for (Communicator* comm : finalized_communicators) comm->withdraw_handle();
   phase = Phase::after;
@@ -132,7 +133,7 @@ Ref<Session> begin_session(const Info& hints, Errhandler& errhandler) {
   const std::lock_guard lock(mutex);
   Ref<Session> session = make_ref<Session>(hints, errhandler);
   join_runtime(true);
-  has_had_sessions = true;
+  is_used_beside_world = true;
   return session;
 }
 
@@ -149,7 +150,7 @@ void end_session(Session& session) {
 void begin_use(bool multithreaded) {
   const std::lock_guard lock(mutex);
   join_runtime(multithreaded);
-  has_had_sessions = true;
+  is_used_beside_world = true;
   diagnosis::expect_unseen_stores();
 }
 

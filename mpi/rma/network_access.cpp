@@ -25,8 +25,6 @@ constexpr char forbids_atomics = 'n';
 
 NetworkTransport* network_of(const Communicator& comm) { return p2p::Engine::of(comm.lane()).network(); }
 
-std::uint64_t number_of(const std::byte* address) { return reinterpret_cast<std::uintptr_t>(address); }
-
 // Null if the memory will be reached by messages, as when too much is pinned already.
 std::unique_ptr<transport::network::Registration> try_to_register(NetworkTransport& network,
                                                                   const Buffer& own) try {

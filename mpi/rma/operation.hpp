@@ -8,6 +8,9 @@
 
 namespace skua::rma {
 
+// An address in the form that transports and other processes take.
+inline std::uint64_t number_of(const std::byte* address) { return reinterpret_cast<std::uintptr_t>(address); }
+
 // What is done to the packed bytes of a target. A put is a `replace` and a get a `no_op` that is not atomic.
 struct Action {
   Operator op = Operator::no_op;

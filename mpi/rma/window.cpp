@@ -1,5 +1,4 @@
 #include "mpi/rma/window.hpp"
-#include "mpi/core/memory_kinds.hpp"
 
 #include <algorithm>
 
@@ -104,7 +103,7 @@ void Window::attach(std::byte* base, std::size_t bytes) {
 
 void Window::detach(const std::byte* base) {
   require_dynamic();
-  if (!attachments_->detach(reinterpret_cast<std::uintptr_t>(base)).is_on_device) return;
+  if (!attachments_->detach(number_of(base)).is_on_device) return;
   const Guard guard(lane().mutex);
   messenger_.end_serving();
 }

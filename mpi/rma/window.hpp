@@ -72,6 +72,8 @@ class Window final : public Object<Window>, private Messenger::Host {
   void wait();
   bool test();
 
+  // locks.cpp
+
   // Unless `checked`, the program promises that nobody holds or wants a conflicting lock.
   void lock(LockType type, int rank, bool checked);
   void unlock(int rank);
@@ -94,7 +96,7 @@ class Window final : public Object<Window>, private Messenger::Host {
     stay_responsive();
   }
 
-  // access.cpp
+  // routing.cpp
 
   // Where a location's bytes are, if nothing keeps the caller from simply using them. Otherwise null.
   std::byte* find_directly(const Location& at, std::size_t bytes) const {
