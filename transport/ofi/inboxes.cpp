@@ -8,7 +8,7 @@ namespace skua::transport::ofi {
 namespace {
 
 // ofi_rxm moves a message that is larger than its buffers in several steps. If the sender dies between them,
-// the inbox is never given back, and messages between the survivors go astray.
+// it may never give the inbox back, and the survivors hang.
 std::size_t largest_safe_message(const fi_info& info) {
   if (!uses_rxm(info)) return info.ep_attr->max_msg_size;
   const char* setting = std::getenv("FI_OFI_RXM_BUFFER_SIZE");
