@@ -163,14 +163,22 @@ class Engine final : public Messaging, private transport::Receiver {
                    Status& status) {
     // Now and then the other channels must have their turn.
     constexpr unsigned short_cuts_in_a_row = 64;
-    if (!matcher.posted.empty() || !matcher.unexpected.empty() || !buffer.is_plain() || !only_receives() ||
-        ++short_cuts_ % short_cuts_in_a_row == 0) {
-      return false;
-    }
+    const auto is_first = [&] {
+      return matcher.posted.empty() && matcher.unexpected.empty() && only_receives();
+    };
+    if (!is_first() || !buffer.is_plain() || ++short_cuts_ % short_cuts_in_a_row == 0) return false;
     const std::span room(buffer.data(), buffer.bytes());
     transport::shm::Inbound* channel = nullptr;
-    for (Backoff backoff; (channel = node_.find_packet()) == nullptr; cpu_relax()) {
-      if (threads_enabled || !backoff.keep_spinning() || node_.needs_poll()) return false;
+    for (Backoff backoff; (channel = node_.find_packet()) == nullptr;) {
+      if (!backoff.keep_spinning() || node_.needs_poll()) return false;
+      if (!threads_enabled) {
+        cpu_relax();
+        continue;
+      }
+      lane_.mutex.unlock();
+      cpu_relax();
+      lane_.mutex.lock();
+      if (!is_first()) return false;
     }
     const transport::Packet packet = channel->front();
     if (packet.kind != packet_kind(Kind::eager) || packet.header.context != context ||

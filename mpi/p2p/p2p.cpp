@@ -119,7 +119,10 @@ Request& send_init(const Buffer& buffer, int destination, int tag, Communicator&
     status = {.source = proc_null};
     return throw_if_revoked(comm);
   }
-  receive_and_wait(buffer, source, tag, Port::of(comm), status);
+  Port& port = Port::of(comm);
+  // With one thread, the entry point has tried this already.
+  if (threads_enabled && port.try_receive(buffer, source, tag, status)) return;
+  receive_and_wait(buffer, source, tag, port, status);
 }
 
 [[gnu::flatten]] Request& ireceive(const Buffer& buffer, int source, int tag, Communicator& comm) {

@@ -85,13 +85,13 @@ Range Mirror::find(Range pages) {
 // buffers that have had a handful stop short of that, but the price rises where one has.
 bool Mirror::History::has_earned_move(Range pages) {
   constexpr std::size_t first_price = 4;
-  constexpr std::size_t uses_to_pay_off = 32;
+  constexpr std::size_t fewest_worthwhile_uses = 12;
   constexpr unsigned most_setbacks = 8;
   const std::size_t moved = std::exchange(moved_bytes, 0);
   const bool has_grown = pages.bytes() > moved;
   if (moved != 0) {
     // Unless it has grown, the last attempt has failed or the program has freed the buffer.
-    if (!has_grown) setbacks = uses > uses_to_pay_off ? 0 : std::min(setbacks + 1, most_setbacks);
+    if (!has_grown) setbacks = uses >= fewest_worthwhile_uses ? 0 : std::min(setbacks + 1, most_setbacks);
     uses = has_grown && setbacks == 0 && pages.bytes() <= 4 * moved ? first_price : 1;
   }
   if (uses < first_price << 3 * setbacks) return false;

@@ -3,7 +3,6 @@
 
 #include <cstring>
 
-#include "mpi/base/copy_past_cache.hpp"
 #include "mpi/coll/node/algorithms.hpp"
 #include "mpi/coll/node/reduce_steps.hpp"
 #include "mpi/coll/reduction_order.hpp"
@@ -39,24 +38,16 @@ class MappedVectors {
   void reduce(const Reduction& reduction, std::size_t start, std::size_t end, std::byte* own_out) {
     // A piece of the result is still in the first-level cache when it is copied.
     const std::size_t piece = round_up(8 * KiB, reduction.reducer.unit());
-    const bool bypasses_cache = outgrows_cache(2 * reduction.bytes);
-    const Scratch spare(bypasses_cache ? piece : 0);
     for (const std::byte*& input : inputs_) input += start;
     for (std::byte*& output : outputs_) output += start;
     if (own_out != nullptr) outputs_.insert(outputs_.begin(), own_out);
 
     for (std::size_t done = 0; done < end - start; done += piece) {
       const std::size_t bytes = std::min(piece, end - start - done);
-      std::byte* result = bypasses_cache ? spare.data() : outputs_.front() + done;
+      std::byte* result = outputs_.front() + done;
       combine_in_order(reduction.reducer, {.listed = inputs_.data()}, static_cast<int>(inputs_.size()),
                        result, bytes);
-      for (std::byte* output : outputs_) {
-        if (bypasses_cache) {
-          copy_past_cache(output + done, result, bytes);
-        } else if (output + done != result) {
-          copy_to_shared(output + done, result, bytes);
-        }
-      }
+      for (std::byte* output : std::span(outputs_).subspan(1)) copy_to_shared(output + done, result, bytes);
       for (const std::byte*& input : inputs_) input += bytes;
     }
   }
