@@ -23,6 +23,7 @@ class Buffer {
   ~Buffer();
 
   void* data() const { return data_; }
+  std::size_t bytes() const { return bytes_; }
 
   // Stores the values times `scale`. A new scale shows up data that is left over from an earlier round.
   void fill(double scale);

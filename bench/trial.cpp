@@ -79,7 +79,14 @@ double Trial::measure(const Batch& batch) {
 // Pays for connections, page faults, and whatever an MPI does once it has seen a buffer a few times.
 void Trial::warm_up(const Batch& batch) const {
   constexpr int most_runs = 10;
-  constexpr double most_seconds = 2;
+  // Enough for large buffers, without waiting on an MPI that is very slow at small ones.
+  constexpr double seconds_per_byte = 4e-9;
+  double most_seconds = patience_seconds;
+  for (const auto* buffers : {&sources_, &targets_}) {
+    for (const Buffer& buffer : *buffers)
+      most_seconds += seconds_per_byte * static_cast<double>(buffer.bytes());
+  }
+  most_seconds = maximum_over_ranks(most_seconds);
   double spent = slowest_seconds(batch, 1);
   for (int run = 1; run < most_runs && options_.seconds > 0 && spent < most_seconds; ++run)
     spent += slowest_seconds(batch, 1);

@@ -68,7 +68,7 @@ class Placements:
     def groups(self, row: Row) -> list[Match]:
         """One for each placement that has samples, even if MPIs are missing from it."""
         values: dict[str, dict[str, list[float]]] = {}
-        for mpi, samples in self.results.samples[row].items():
+        for mpi, samples in self.results.samples.get(row, {}).items():
             for sample in samples:
                 if (placement := self.place(sample)) is not None:
                     values.setdefault(placement, {}).setdefault(mpi, []).append(sample.value)

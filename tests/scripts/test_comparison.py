@@ -10,7 +10,7 @@ from comparison.jobs import Job, Samples
 from comparison.outside import read_imb, read_osu
 from comparison.report import markdown
 from comparison.results import Results, Row, Sample
-from comparison.rounds import run_rounds
+from comparison.rounds import Rounds
 
 PINGPONG = Row("point-to-point", "pingpong", 4096, 2, "us")
 BARRIER = Row("collectives", "barrier", None, 2, "us")
@@ -65,13 +65,13 @@ class Placement(unittest.TestCase):
         self.assertEqual(len(barrier_rows(Skua=[far(5)], A=[far(6)], B=[close(7)])), 1)
         self.assertEqual(len(barrier_rows(Skua=[close(1)], A=[close(2)], B=[far(11)])), 1)
 
-    def test_retries_take_only_rows_without_a_match_and_no_outclassed_peer(self) -> None:
+    def test_retries_take_only_what_the_present_placement_lacks(self) -> None:
         script = {
             ("Skua", PINGPONG): [close(1)],
             ("A", PINGPONG): [close(2)],
             ("B", PINGPONG): [close(3)],
             ("Skua", BARRIER): [far(5), close(1)],
-            ("A", BARRIER): [close(2), close(2)],
+            ("A", BARRIER): [close(2)],
             ("B", BARRIER): [close(50)],
         }
 
@@ -81,7 +81,7 @@ class Placement(unittest.TestCase):
         contenders = [Contender(name, name, [], Path()) for name in ("Skua", "A", "B")]
         job = Job(run, dict.fromkeys([PINGPONG, BARRIER]))
         with contextlib.redirect_stderr(io.StringIO()):
-            self.assertEqual(len(list(run_rounds([job], contenders, Results(""), 1, 5))), 2)
+            self.assertEqual(len(list(Rounds([job], contenders, Results("")).run(1, 5))), 2)
         self.assertFalse(any(script.values()))
 
 
