@@ -21,11 +21,14 @@ constexpr std::int64_t spin_time = 20 * microsecond;
 // A yield that takes longer than this has run another thread.
 constexpr std::int64_t lone_yield = 5 * microsecond;
 // One that takes this long has met a thread that does not yield in turn. Only sleepers get ahead of those.
-constexpr std::int64_t lost_time_slice = 700 * microsecond;
+constexpr std::int64_t shortest_time_slice = 700 * microsecond;
+// But a yield also waits for a turn of each of our own ranks that shares the core.
+constexpr std::int64_t longest_turn = 150 * microsecond;
 constexpr std::int64_t stall_time = 10 * millisecond;
 constexpr unsigned polls_before_sleep = 8;
 
 std::atomic<bool> oversubscribed = false;
+std::atomic<std::int64_t> lost_time_slice = shortest_time_slice;
 std::atomic<std::int64_t> time_before_sleep = 5 * millisecond;
 std::atomic<std::int64_t> longest_sleep = millisecond;
 
@@ -55,13 +58,14 @@ void Backoff::adapt_to_node() {
   const transport::NodeLoad load = transport::node_load();
   oversubscribed = load.is_oversubscribed();
   quick_polls = oversubscribed ? 1 : 64;
+  lost_time_slice = std::max(shortest_time_slice, load.processes / load.cpus * longest_turn);
   // Under a quota, spinning spends time that the ranks with work need.
   static const std::optional<double> quota = cpu_quota();
   const bool rationed = quota && *quota < std::min(load.processes, load.cpus);
   // A network wakes nobody, and its library may be busy with a long transfer while polls find nothing.
   const bool has_network = transport::network::is_open();
   time_before_sleep = rationed         ? spin_time
-                      : oversubscribed ? millisecond
+                      : oversubscribed ? std::max<std::int64_t>(millisecond, lost_time_slice)
                                        : (has_network ? 100 : 5) * millisecond;
   longest_sleep = has_network ? 100 * microsecond : millisecond;
 }
