@@ -1,10 +1,15 @@
 #include "mpi/base/symbols.hpp"
 
+#include <cxxabi.h>
 #include <dlfcn.h>
 #include <link.h>
+#include <unistd.h>
 #include <unwind.h>
 
 #include <cerrno>
+#include <climits>
+#include <cstdlib>
+#include <memory>
 
 #include "mpi/base/text.hpp"
 
@@ -19,6 +24,14 @@ std::string_view view_of(const char* text) { return text != nullptr ? text : "";
 std::string_view last_part(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 [[maybe_unused]] void ignore_error(void* /*context*/, const char* /*message*/, int /*number*/) {}
+
+// Stops once `visit` returns true.
+template <class Visit>
+void for_each_module(Visit visit) {
+  dl_iterate_phdr([](dl_phdr_info* loaded, std::size_t,
+                     void* call) { return (*static_cast<Visit*>(call))(*loaded) ? 1 : 0; },
+                  &visit);
+}
 
 }  // namespace
 
@@ -44,14 +57,55 @@ void CallStack::capture(bool from_signal) {
 }
 
 Module Module::of(std::uintptr_t address) {
+  Module module;
+  for_each_module([&](const dl_phdr_info& loaded) {
+    for (const auto& segment : std::span(loaded.dlpi_phdr, loaded.dlpi_phnum)) {
+      if (segment.p_type == PT_LOAD && address - loaded.dlpi_addr - segment.p_vaddr < segment.p_memsz)
+        module = {loaded.dlpi_name, loaded.dlpi_addr};
+    }
+    return module.loaded_as != nullptr;
+  });
+  return module;
+}
+
+std::vector<Module> Module::all() {
+  std::vector<Module> modules;
+  for_each_module([&](const dl_phdr_info& loaded) {
+    modules.push_back({loaded.dlpi_name, loaded.dlpi_addr});
+    return false;
+  });
+  return modules;
+}
+
+std::string_view Module::name() const {
+  return loaded_as == nullptr ? "" : last_part(*loaded_as != '\0' ? loaded_as : program_invocation_name);
+}
+
+std::string Module::path() const {
+  if (loaded_as == nullptr || *loaded_as != '\0') return std::string(view_of(loaded_as));
+  char program[PATH_MAX] = {};
+  return readlink("/proc/self/exe", program, sizeof program - 1) > 0 ? program : program_invocation_name;
+}
+
+bool Module::is_part_of_mpi() const {
+  const std::string_view library = last_part(view_of(loaded_as));
+  return library.starts_with("libmpi") || library.starts_with("libskua") || library.starts_with("liboshmem");
+}
+
+std::string place_in(std::string_view module_path, std::uintptr_t offset) {
+  return concat(last_part(module_path), '+', reinterpret_cast<const void*>(offset));
+}
+
+std::string_view exported_name_at(std::uintptr_t address) {
   Dl_info symbol{};
-  link_map* loaded = nullptr;
-  if (dladdr1(reinterpret_cast<void*>(address), &symbol, reinterpret_cast<void**>(&loaded),
-              RTLD_DL_LINKMAP) == 0)
-    return {.offset = address};
-  // The loader has no name for the program itself.
-  const char* path = *loaded->l_name != '\0' ? loaded->l_name : program_invocation_name;
-  return {last_part(path), address - loaded->l_addr, symbol.dli_sname};
+  return dladdr(reinterpret_cast<void*>(address), &symbol) != 0 ? view_of(symbol.dli_sname) : "";
+}
+
+std::string demangled(const std::string& symbol) {
+  if (!symbol.starts_with("_Z")) return symbol;
+  const std::unique_ptr<char, void (*)(void*)> plain(
+      abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), std::free);
+  return plain ? plain.get() : symbol;
 }
 
 Symbols::Symbols() {
@@ -89,7 +143,7 @@ std::string_view Symbols::symbol_at(std::uintptr_t address) const {
   };
   if (state_ != nullptr) backtrace_syminfo(state_, address, take, ignore_error, &name);
 #endif
-  return view_of(name != nullptr ? name : Module::of(address).exported);
+  return name != nullptr ? name : exported_name_at(address);
 }
 
 std::string Symbols::place_of(std::uintptr_t address) const {
@@ -97,7 +151,7 @@ std::string Symbols::place_of(std::uintptr_t address) const {
   frames_at(address, {&frame, 1});
   if (!frame.file.empty()) return concat(frame.file, ':', frame.line);
   const Module module = Module::of(address);
-  return concat(module.name, '+', reinterpret_cast<const void*>(module.offset));
+  return place_in(module.name(), address - module.base);
 }
 
 }  // namespace skua

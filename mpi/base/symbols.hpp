@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 struct backtrace_state;
 
@@ -20,21 +21,30 @@ struct CallStack {
   std::size_t depth = 0;
 };
 
-// The program or library that holds an address.
+// The program, or a library that it has loaded.
 struct Module {
+  // The one that holds an address. If none does, it has an empty name and base 0.
   static Module of(std::uintptr_t address);
+  static std::vector<Module> all();
 
+  // Without its folder.
+  std::string_view name() const;
+  // The same in every process that has loaded it.
+  std::string path() const;
   // Such as Fortran's library, which lies between the program and the entry points.
-  bool is_part_of_mpi() const {
-    return name.starts_with("libmpi") || name.starts_with("libskua") || name.starts_with("liboshmem");
-  }
+  bool is_part_of_mpi() const;
 
-  // Without its folder, or empty for an address that is in none.
-  std::string_view name;
-  std::uintptr_t offset = 0;
-  // Null unless the module exports the function at the address.
-  const char* exported = nullptr;
+  // Empty for the program itself.
+  const char* loaded_as = nullptr;
+  std::uintptr_t base = 0;
 };
+
+// Such as "solver+0x1a2b".
+std::string place_in(std::string_view module_path, std::uintptr_t offset);
+// Empty unless a module exports the function at the address. It reads all of that module's exports.
+std::string_view exported_name_at(std::uintptr_t address);
+// Any other word than a C++ symbol stays as it is.
+std::string demangled(const std::string& symbol);
 
 // Reads symbols and debugging information on first use, which is slow, and keeps them for good. It does not
 // call malloc.

@@ -9,10 +9,13 @@
 namespace skua::bindings {
 namespace {
 
-std::optional<Buffer> valid_buffer(const void* address, Count count, MPI_Datatype type) try {
-  return kind::Data::check({address, ""}, {count, ""}, {type, ""});
+// Field by field, because wide loads of what has just been stored narrowly stall.
+void set_if_valid(std::optional<Buffer>& buffer, const void* address, Count count, MPI_Datatype type) try {
+  if (!runtime::is_active()) return;
+  const Buffer valid = kind::Data::check({address, ""}, {count, ""}, {type, ""});
+  buffer.emplace(valid.address, valid.count, valid.type, valid.device);
 } catch (const Error&) {
-  return std::nullopt;
+  buffer.reset();
 }
 
 [[noreturn]] void fail_inactive() {
@@ -24,18 +27,23 @@ std::optional<Buffer> valid_buffer(const void* address, Count count, MPI_Datatyp
 }  // namespace
 
 Observation::Observation(const char* name, const char* chapter, const void* caller) noexcept
-    : call_{name, chapter, caller}, outer_(UserCall::current()) {}
+    : outer_(UserCall::current()) {
+  // With braces, all of the call would first be zeroed.
+  call_.name = name;
+  call_.chapter = chapter;
+  call_.caller = caller;
+}
 
 Observation::~Observation() { UserCall::current() = outer_; }
 
 void Observation::comm(MPI_Comm handle) noexcept { call_.comm = find_object<Communicator>(handle); }
 
 void Observation::outgoing(const void* address, Count count, MPI_Datatype type) noexcept {
-  if (runtime::is_active()) call_.outgoing = valid_buffer(address, count, type);
+  set_if_valid(call_.outgoing, address, count, type);
 }
 
 void Observation::incoming(const void* address, Count count, MPI_Datatype type) noexcept {
-  if (runtime::is_active()) call_.incoming = valid_buffer(address, count, type);
+  set_if_valid(call_.incoming, address, count, type);
 }
 
 void Observation::destination(int rank) noexcept { call_.destination = kind::Rank::read({rank}); }

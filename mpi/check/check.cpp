@@ -58,7 +58,7 @@ void begin_message(UserCall& call) {
     const Guard guard(comm->lane().mutex);
     p2p::Port::of(*comm).is_inspected = true;
   }
-  if (!call.outgoing && !call.incoming) return;
+  if ((!call.outgoing && !call.incoming) || !Operation::is_needed_by(call)) return;
   Operation& operation = CheckedCall::operation_of(call);
   if (call.outgoing && call.destination != proc_null) operation.reads(*call.outgoing);
   if (call.incoming && call.source != proc_null) operation.writes(*call.incoming);
@@ -73,6 +73,11 @@ void end_nonblocking(UserCall& call) {
   Operation& operation = CheckedCall::operation_of(call);
   if (!call.request->is_persistent()) operation.watch();
   requests.add(*call.request, std::move(CheckedCall::of(call).operation));
+}
+
+// Whether the call is a collective, or ends one.
+bool has_collective(UserCall& call) {
+  return call.chapter == "collectives" || (call.checks && CheckedCall::of(call).has_collective);
 }
 
 // Reads the statements that have come.
@@ -92,26 +97,26 @@ class Checker final : public Observer, public p2p::Inspector {
 
   // The cause is then a mismatch, which this rank or another is about to report with both its sides.
   void fail(UserCall& call, ErrorClass error_class) noexcept override {
-    if (!CheckedCall::of(call).has_collective || !is_checked(Topic::collectives)) return;
+    if (!has_collective(call) || !is_checked(Topic::collectives) || faults::any()) return;
     if (error_class != ErrorClass::truncate && error_class != ErrorClass::in_status) return;
     const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(2);
     while (std::chrono::steady_clock::now() < deadline) poll_lanes();
   }
 
   void end(UserCall& call) noexcept override {
-    if (!call.checks && !call.gives_request) return;
-    CheckedCall& checked = CheckedCall::of(call);
     // A mismatch should be reported before the program acts on a wrong result.
-    if (checked.has_collective && call.comm != nullptr && runtime::is_active()) {
+    if (has_collective(call) && call.comm != nullptr && runtime::is_active()) {
       const Guard guard(call.comm->lane().mutex);
       call.comm->lane().progress();
     }
+    if (!call.checks && !call.gives_request) return;
+    CheckedCall& checked = CheckedCall::of(call);
     checked.muted.reset();
     if (call.gives_request) return end_nonblocking(call);
     if (checked.operation) checked.operation->check_memory();
   }
 
-  p2p::Label label(const Buffer& message) override { return make_label(message); }
+  const p2p::Label& label(const Buffer& message) override { return make_label(message); }
 
   void match(const p2p::Label& label, const p2p::Selector& message,
              const p2p::ReceiveRequest& receive) override {

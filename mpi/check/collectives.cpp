@@ -68,6 +68,11 @@ class Description : public Collective {
     receives(buffer, root);
   }
 
+  // For a call that `function` is the blocking form of.
+  void may_be_repeated(std::string_view function, const Gist& own) {
+    if (own.origin->function() == function && !comm_.is_inter()) gist = own;
+  }
+
   void submit() {
     operation_.is_collective = CheckedCall::of(call_).has_collective = true;
     if (!call_.gives_request) operation_.claim();
@@ -157,7 +162,20 @@ void alltoall(const coll::OptionalBlocks& send, const coll::Blocks& receive, Com
 
 void reduce(const coll::OptionalBuffer& send, const Buffer& receive, const Op* op, int root,
             Communicator& comm) {
+  UserCall& user = *UserCall::current();
+  const Gist gist{&Origin::of(user), receive.type, receive.count, op != nullptr ? op->kind() : Operator::none,
+                  !send};
+  // A derived type's address may have been another's.
+  if (root == undefined && receive.type->is_predefined() && enter_repeat(gist, comm)) {
+    if (!Operation::is_needed_by(user)) return;
+    Operation& operation = CheckedCall::operation_of(user);
+    if (send) operation.reads(*send);
+    operation.writes(receive);
+    return operation.claim();
+  }
+
   Description call(comm);
+  if (receive.bytes() != 0) call.may_be_repeated("MPI_Allreduce", gist);
   call.root = root;
   if (op != nullptr) call.op = op->kind();
   if (root == undefined && !is_call("scan") && !is_call("Scan")) call.is_in_place = !send;
@@ -202,7 +220,10 @@ void exchange_with_neighbours(const Neighbours& send, const Neighbours& receive,
 }
 
 void enter_plain(Communicator& comm, std::initializer_list<SameArgument> arguments) {
+  const Gist gist{&Origin::of(*UserCall::current())};
+  if (enter_repeat(gist, comm)) return;
   Description call(comm);
+  call.may_be_repeated("MPI_Barrier", gist);
   for (const SameArgument& argument : arguments) {
     std::vector<Count>& values =
         call.agreed.emplace_back(Agreed{argument.name, {}, argument.is_array}).values;

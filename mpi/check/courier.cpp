@@ -50,6 +50,12 @@ bool Courier::poll() {
   return moved;
 }
 
+void Courier::ask_for_echo(ProcessId process) {
+  p2p::Engine& engine = p2p::Engine::of(lane_);
+  // There is no connection if the process had died before the first memo.
+  if (engine.peer(process).endpoint) engine.ask_for_echo(engine.peer(process));
+}
+
 void Courier::deliver_all() {
   for (Courier* courier : couriers) {
     Lane& lane = courier->lane_;
@@ -58,7 +64,7 @@ void Courier::deliver_all() {
     const std::set<ProcessId> addressees = std::exchange(courier->addressees_, {});
     for (const ProcessId process : addressees) {
       lane.wait_until([&] { return !courier->backlogs_.contains(process); });
-      engine.ask_for_echo(engine.peer(process));
+      courier->ask_for_echo(process);
     }
     for (const ProcessId process : addressees)
       lane.wait_until([&] { return !engine.peer(process).awaits_echo; });

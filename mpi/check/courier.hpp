@@ -32,6 +32,8 @@ class Courier final : private Poller {
   bool poll() override;
   bool try_send(ProcessId process, std::span<const std::byte> memo);
 
+  void ask_for_echo(ProcessId process);
+
   struct Backlog {
     // Keeps a process of another job known.
     Ref<const Group> group;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <memory>
 #include <unordered_map>
 
 #include "mpi/check/check.hpp"
@@ -11,16 +12,32 @@
 namespace skua::check {
 namespace {
 
+// A multiple of the number of calls in most loops.
+constexpr std::uint64_t lap = 60;
+
+// One communicator's calls.
+struct Book {
+  // The call that `number` is or would repeat, or null.
+  const OwnCall* precedent(std::uint64_t number) const {
+    const OwnCall* call = last_lap.empty() ? nullptr : last_lap[number % lap].get();
+    return call != nullptr && call->number() <= number ? call : nullptr;
+  }
+
+  std::uint64_t calls_made = 0;
+  // After the first lap, the calls with a gist are kept here and have no page.
+  std::vector<std::unique_ptr<const OwnCall>> last_lap;
+};
+
 // One call on one communicator, until this rank has made it and has read all statements about it.
 struct Page {
-  std::optional<OwnCall> own;
+  std::unique_ptr<const OwnCall> own;
   std::vector<Statement> early;
   std::size_t awaited = 0;
 };
 
 // One lane's, and under its lock.
 struct Ledger {
-  std::unordered_map<ContextId, std::uint64_t> calls_made;
+  std::unordered_map<ContextId, Book> books;
   std::map<std::pair<ContextId, std::uint64_t>, Page> pages;
 };
 
@@ -49,57 +66,104 @@ void sort_by_rank(std::vector<Collective::Edge>& edges) {
                 edge + 1);
 }
 
+// A fault ends a call on some ranks and not on others, and from there on they rightly go different ways. One
+// that has yet to hear of it does not, and is compared with those alone.
+bool is_struck(Communicator& comm) {
+  if (!faults::any()) return false;
+  comm.lane().heed_faults();
+  return comm.health.is_revoked() || !comm.health.failed().empty();
+}
+
+// Compares a call with the statements that have come before it, and gives their number.
+std::size_t read_early(Ledger& ledger, ContextId context, std::uint64_t number, const OwnCall& own) {
+  const auto page = ledger.pages.extract({context, number});
+  if (!page) return 0;
+  for (const Statement& statement : page.mapped().early) own.compare(statement);
+  return page.mapped().early.size();
+}
+
+// Gives the number of statements that are for this rank itself, which it has compared.
+std::size_t send_statements(const OwnCall& own, Communicator& comm) {
+  std::size_t kept = 0;
+  for (const int rank : correspondents(own.collective().outgoing, +1, comm)) {
+    const Statement statement = own.statement_for(rank);
+    if (rank == comm.rank() && !comm.is_inter()) {
+      own.compare(statement);
+      ++kept;
+    } else {
+      Courier::of(comm.lane()).send(comm.remote_group(), rank, statement.encode());
+    }
+  }
+  return kept;
+}
+
 }  // namespace
 
 void create_ledgers() { ledgers.resize(Lane::count()); }
 
+bool enter_repeat(const Gist& gist, Communicator& comm) {
+  const Guard guard(comm.lane().mutex);
+  Ledger& ledger = ledgers[comm.lane().index()];
+  const ContextId context = comm.context(Traffic::user);
+  Book& book = ledger.books[context];
+  const OwnCall* precedent = book.precedent(book.calls_made + 1);
+  if (precedent == nullptr || precedent->collective().gist != gist || is_struck(comm)) return false;
+  ++book.calls_made;
+  if (!ledger.pages.empty()) read_early(ledger, context, book.calls_made, *precedent);
+  return true;
+}
+
 void enter(Collective collective, const Origin& origin, Communicator& comm) {
   sort_by_rank(collective.outgoing);
   sort_by_rank(collective.incoming);
-  Lane& lane = comm.lane();
-  const Guard guard(lane.mutex);
-  Ledger& ledger = ledgers[lane.index()];
+  const Guard guard(comm.lane().mutex);
+  if (is_struck(comm)) return;
+  Ledger& ledger = ledgers[comm.lane().index()];
   const ContextId context = comm.context(Traffic::user);
-  const std::uint64_t number = ++ledger.calls_made[context];
-  const auto position = ledger.pages.try_emplace({context, number}).first;
-  Page& page = position->second;
-  page.awaited = correspondents(collective.incoming, -1, comm).size();
-  const OwnCall& own = page.own.emplace(std::move(collective), origin, comm, number);
+  Book& book = ledger.books[context];
+  const std::uint64_t number = ++book.calls_made;
+  auto own = std::make_unique<const OwnCall>(std::move(collective), origin, comm, number);
+  const std::size_t kept = send_statements(*own, comm);
+  const std::size_t read = kept + read_early(ledger, context, number, *own);
 
-  for (const int rank : correspondents(own.collective().outgoing, +1, comm)) {
-    Statement statement = own.statement_for(rank);
-    if (rank == comm.rank() && !comm.is_inter()) {
-      page.early.push_back(std::move(statement));
-    } else {
-      Courier::of(lane).send(comm.remote_group(), rank, statement.encode());
-    }
+  if (number > lap && own->collective().gist) {
+    book.last_lap.resize(lap);
+    book.last_lap[number % lap] = std::move(own);
+    return;
   }
-  for (const Statement& statement : page.early) own.compare(statement);
-  page.awaited -= std::min(page.awaited, page.early.size());
-  page.early.clear();
-  if (page.awaited == 0) ledger.pages.erase(position);
+  if (!book.last_lap.empty()) book.last_lap[number % lap].reset();
+  const std::size_t expected = correspondents(own->collective().incoming, -1, comm).size();
+  if (read < expected) ledger.pages[{context, number}] = {std::move(own), {}, expected - read};
 }
 
 void read_statement(const Lane& lane, std::span<const std::byte> memo) {
   Statement statement = Statement::decode(memo);
-  auto& pages = ledgers[lane.index()].pages;
-  const auto position = pages.try_emplace({statement.head.context, statement.head.number}).first;
-  Page& page = position->second;
-  if (!page.own) return page.early.push_back(std::move(statement));
-  page.own->compare(statement);
-  if (--page.awaited == 0) pages.erase(position);
+  const Statement::Head& head = statement.head;
+  auto& [books, pages] = ledgers[lane.index()];
+  if (const auto page = pages.find({head.context, head.number}); page != pages.end() && page->second.own) {
+    page->second.own->compare(statement);
+    if (--page->second.awaited == 0) pages.erase(page);
+    return;
+  }
+  if (const auto book = books.find(head.context);
+      book != books.end() && head.number <= book->second.calls_made) {
+    if (const OwnCall* precedent = book->second.precedent(head.number)) return precedent->compare(statement);
+    if (head.needs_answer == 0) return;
+  }
+  pages[{head.context, head.number}].early.push_back(std::move(statement));
 }
 
 void forget(const Communicator& comm) {
   const Guard guard(comm.lane().mutex);
-  ledgers[comm.lane().index()].calls_made.erase(comm.context(Traffic::user));
+  ledgers[comm.lane().index()].books.erase(comm.context(Traffic::user));
 }
 
 void close_ledgers() {
+  if (faults::any()) return;
   for (int index = 0; index < Lane::count(); ++index) {
     const Guard guard(Lane::at(index).mutex);
     for (const auto& [call, page] : ledgers[index].pages) {
-      if (!page.early.empty() && page.early.front().head.is_of_world != 0)
+      if (!page.early.empty() && page.early.front().head.needs_answer != 0)
         report_unanswered(page.early.front());
     }
   }

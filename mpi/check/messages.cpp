@@ -26,9 +26,20 @@ Origin origin_of(const p2p::ReceiveRequest& receive) {
 
 }  // namespace
 
-p2p::Label make_label(const Buffer& message) {
-  return std::bit_cast<p2p::Label>(
-      LabelText{CheckedCall::operation_of(*UserCall::current()).origin, Signature(message)});
+const p2p::Label& make_label(const Buffer& message) {
+  thread_local struct {
+    const Origin* origin;
+    // Null for a derived type, whose address may become another's.
+    const Datatype* type;
+    Count count;
+    p2p::Label label;
+  } last{};
+  const Origin& origin = Origin::of(*UserCall::current());
+  if (last.origin != &origin || last.type != message.type || last.count != message.count) {
+    last = {&origin, message.type->is_predefined() ? message.type : nullptr, message.count,
+            std::bit_cast<p2p::Label>(LabelText{origin, Signature(message)})};
+  }
+  return last.label;
 }
 
 void compare_label(const p2p::Label& label, const p2p::Selector& message,

@@ -5,7 +5,7 @@
 // The type signatures of sends and receives.
 namespace skua::check {
 
-p2p::Label make_label(const Buffer& message);
+const p2p::Label& make_label(const Buffer& message);
 void compare_label(const p2p::Label& label, const p2p::Selector& message, const p2p::ReceiveRequest& receive);
 
 }  // namespace skua::check

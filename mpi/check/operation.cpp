@@ -103,6 +103,11 @@ void tell_memcheck(const Buffer& buffer, void (*request)(const void*, std::size_
 
 }  // namespace
 
+bool Operation::is_needed_by(const UserCall& call) {
+  return call.gives_request || threads_enabled || memcheck::is_running || !claims.solid.empty() ||
+         !claims.gapped.empty();
+}
+
 void Operation::reads(const Buffer& buffer) {
   if (buffer.bytes() == 0) return;
   sent_.push_back({buffer});

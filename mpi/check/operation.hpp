@@ -20,6 +20,9 @@ class Operation {
   Operation(const Operation&) = delete;
   Operation& operator=(const Operation&) = delete;
 
+  // False for a blocking call that writes one buffer, if there is nothing to check its buffers against.
+  static bool is_needed_by(const UserCall& call);
+
   void reads(const Buffer& buffer);
   void writes(const Buffer& buffer);
 
@@ -40,7 +43,7 @@ class Operation {
   // Whether Memcheck takes some buffer for inaccessible, which MPI itself must still be let into.
   static bool hides_buffers();
 
-  const Origin origin;
+  const Origin& origin;
   bool is_collective = false;
 
  private:

@@ -1,12 +1,8 @@
 #include "mpi/check/origin.hpp"
 
-#include <dlfcn.h>
-#include <link.h>
 #include <unwind.h>
 
-#include <cerrno>
-#include <cstring>
-#include <unordered_map>
+#include <map>
 
 #include "mpi/base/hash.hpp"
 #include "mpi/base/symbols.hpp"
@@ -16,60 +12,69 @@
 namespace skua::check {
 namespace {
 
-// The loader has no name for the program itself.
-std::string_view module_path(const char* name) { return *name != '\0' ? name : program_invocation_name; }
+std::uint32_t hash_of(const std::string& module) { return static_cast<std::uint32_t>(mix(0, module)); }
 
-std::uint32_t module_hash(const char* name) { return static_cast<std::uint32_t>(mix(0, module_path(name))); }
+// A function's name and a return address.
+using Key = std::pair<const char*, std::uintptr_t>;
 
-struct Place {
-  std::uint64_t offset = 0;
-  std::uint32_t module = 0;
+struct Frame {
+  Key key;
   // Whether it lies in one of MPI's own libraries, such as Fortran's.
-  bool is_ours = false;
+  bool is_ours;
+  Site site;
 };
 
-Place look_up(std::uintptr_t address) {
-  Dl_info symbol{};
-  link_map* module = nullptr;
-  if (dladdr1(reinterpret_cast<void*>(address), &symbol, reinterpret_cast<void**>(&module),
-              RTLD_DL_LINKMAP) == 0)
-    return {};
-  return {address - module->l_addr, module_hash(module->l_name), Module::of(address).is_part_of_mpi()};
+Frame look_up(Key key) {
+  const auto [function, address] = key;
+  const Module module = Module::of(address);
+  Frame frame{key, module.is_part_of_mpi(), {.module = module.path()}};
+  Origin& origin = frame.site.origin;
+  // The call lies just before its return address.
+  origin = {{}, address - 1 - module.base, hash_of(frame.site.module), runtime::self()};
+  std::string_view(function).copy(origin.name.data(), origin.name.size() - 1);
+  return frame;
 }
 
-Place place_of(std::uintptr_t address) {
+[[gnu::noinline]] const Frame& keep_frame(Key key) {
   static constinit OptionalMutex mutex;
-  static auto& known = *new std::unordered_map<std::uintptr_t, Place>;
+  static auto& known = *new std::map<Key, Frame>;
   {
     const Guard guard(mutex);
-    if (const auto found = known.find(address); found != known.end()) return found->second;
+    if (const auto found = known.find(key); found != known.end()) return found->second;
   }
   // The loader has a lock of its own, under which a library's constructor may be calling MPI.
-  const Place place = look_up(address);
+  Frame frame = look_up(key);
   const Guard guard(mutex);
-  return known[address] = place;
+  return known.try_emplace(key, std::move(frame)).first->second;
 }
 
-Place first_place_outside() {
-  Place place;
-  const auto visit = [](_Unwind_Context* frame, void* result) {
-    const Place found = *static_cast<Place*>(result) = place_of(_Unwind_GetIP(frame));
-    return found.is_ours ? _URC_NO_REASON : _URC_NORMAL_STOP;
+const Frame& frame_at(Key key) {
+  static constinit std::array<std::atomic<const Frame*>, 512> recent{};
+  std::atomic<const Frame*>& slot = recent[key.second / 4 % recent.size()];
+  const Frame* frame = slot.load(std::memory_order_acquire);
+  if (frame == nullptr || frame->key != key) slot.store(frame = &keep_frame(key), std::memory_order_release);
+  return *frame;
+}
+
+// The outermost one if all are ours.
+[[gnu::noinline]] const Frame& first_frame_outside(const Frame* frame) {
+  const auto visit = [](_Unwind_Context* context, void* state) {
+    const Frame*& found = *static_cast<const Frame**>(state);
+    found = &frame_at({found->key.first, _Unwind_GetIP(context)});
+    return found->is_ours ? _URC_NO_REASON : _URC_NORMAL_STOP;
   };
-  _Unwind_Backtrace(visit, &place);
-  return place;
+  _Unwind_Backtrace(visit, static_cast<void*>(&frame));
+  return *frame;
 }
 
 }  // namespace
 
-Origin Origin::of(const UserCall& call) {
-  Place place = place_of(reinterpret_cast<std::uintptr_t>(call.caller));
-  if (place.is_ours) place = first_place_outside();
-  // The call lies just before its return address.
-  Origin origin{{}, place.offset - 1, place.module, runtime::self()};
-  std::string_view(call.name).copy(origin.name.data(), origin.name.size() - 1);
-  return origin;
+const Site& Site::of(const UserCall& call) {
+  const Frame& caller = frame_at({call.name, reinterpret_cast<std::uintptr_t>(call.caller)});
+  return (caller.is_ours ? first_frame_outside(&caller) : caller).site;
 }
+
+const Origin& Origin::of(const UserCall& call) { return Site::of(call).origin; }
 
 std::string_view Origin::function() const {
   const std::string_view whole = name.data();
@@ -77,19 +82,12 @@ std::string_view Origin::function() const {
 }
 
 std::string Origin::describe() const {
-  struct Search {
-    std::uint32_t module;
-    std::uintptr_t base = 0;
-  } search{module};
-  const auto visit = [](dl_phdr_info* loaded, std::size_t, void* state) {
-    auto& wanted = *static_cast<Search*>(state);
-    if (module_hash(loaded->dlpi_name) != wanted.module) return 0;
-    wanted = {wanted.module, loaded->dlpi_addr};
-    return 1;
-  };
+  for (const Module& loaded : Module::all()) {
+    if (hash_of(loaded.path()) == module)
+      return concat(name.data(), " at ", Symbols::shared().place_of(loaded.base + offset));
+  }
   // A rank that runs another program has places that this one cannot name.
-  if (dl_iterate_phdr(visit, &search) == 0) return name.data();
-  return concat(name.data(), " at ", Symbols::shared().place_of(search.base + offset));
+  return name.data();
 }
 
 }  // namespace skua::check

@@ -13,8 +13,8 @@ namespace skua::check {
 
 // Who made a call and where, in a form that means the same to another process.
 struct Origin {
-  // During the call. It looks at the stack.
-  static Origin of(const UserCall& call);
+  // That of its Site.
+  static const Origin& of(const UserCall& call);
 
   // Without the _c of a large-count form.
   std::string_view function() const;
@@ -29,6 +29,16 @@ struct Origin {
   std::uint32_t module = 0;
   // In its job.
   int rank = 0;
+};
+
+// A place where the program calls a function. There is one object for each, which lasts for good.
+struct Site {
+  // During the call. It may look at the stack, and take the loader's lock.
+  static const Site& of(const UserCall& call);
+
+  Origin origin;
+  // The path of the program or library, or empty if the call comes from neither.
+  std::string module;
 };
 
 }  // namespace skua::check

@@ -64,7 +64,7 @@ Statement Statement::decode(std::span<const std::byte> memo) {
 
 OwnCall::OwnCall(Collective collective, const Origin& origin, const Communicator& comm, std::uint64_t number)
     : collective_(std::move(collective)),
-      head_{.is_of_world = comm.group().session() == 0,
+      head_{.needs_answer = comm.group().session() == 0 && !collective_.gist,
             .rank = comm.rank(),
             .context = comm.context(Traffic::user),
             .number = number,
@@ -96,7 +96,7 @@ void OwnCall::refuse(Topic topic, std::string_view what, const Statement& theirs
   Side first{theirs.head.origin, std::move(their_deed)};
   Side second{head_.origin, std::move(own_deed)};
   if (second.origin.rank < first.origin.rank) std::swap(first, second);
-  report(topic, concat("the ", what, " differ in collective call ", head_.number, " on ", place_),
+  report(topic, concat("the ", what, " differ in collective call ", theirs.head.number, " on ", place_),
          {first, second});
 }
 

@@ -10,9 +10,9 @@ struct Statement {
   // It has no padding, so all that is sent is defined.
   struct Head {
     MemoKind kind = MemoKind::statement;
-    // Whether the communicator ends with MPI_Finalize. One of a session may be made after any other has
-    // ended.
-    std::uint16_t is_of_world = 0;
+    // Whether the receiver must have made the call by MPI_Finalize, and nothing else shows if it has not. A
+    // communicator of a session may be made later, and the sender of a call with a gist would still be in it.
+    std::uint16_t needs_answer = 0;
     // In the communicator.
     int rank = 0;
     ContextId context = 0;
@@ -43,6 +43,7 @@ class OwnCall {
   OwnCall(Collective collective, const Origin& origin, const Communicator& comm, std::uint64_t number);
 
   const Collective& collective() const { return collective_; }
+  std::uint64_t number() const { return head_.number; }
   Statement statement_for(int rank) const;
   // Reports any difference.
   void compare(const Statement& theirs) const;

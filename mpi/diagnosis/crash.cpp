@@ -91,7 +91,7 @@ void add_call(Report& report, const Symbols& symbols, std::uintptr_t address, st
     report.add("\n  #", number++, " ", function.empty() ? "??" : function, " at ");
     if (file.empty()) {
       const Module module = Module::of(address);
-      report.add(module.name, module.name.empty() ? "" : "+", Report::Hexadecimal{module.offset});
+      report.add(module.name(), module.name().empty() ? "" : "+", Report::Hexadecimal{address - module.base});
     } else {
       report.add(file, ":", line);
     }

@@ -24,11 +24,10 @@ std::string describe_call() {
   std::string_view call;
   std::string_view outermost = "a call";
   for (const std::uintptr_t address : stack.calls()) {
-    const Module module = Module::of(address);
-    if (!module.is_part_of_mpi())
+    if (!Module::of(address).is_part_of_mpi())
       return concat(call.empty() ? outermost : call, " at ", symbols.place_of(address));
     if (call.empty()) call = call_in(symbols.symbol_at(address));
-    if (module.exported != nullptr) outermost = module.exported;
+    if (const std::string_view exported = exported_name_at(address); !exported.empty()) outermost = exported;
   }
   return std::string(call.empty() ? outermost : call);
 }

@@ -18,9 +18,10 @@ class NetworkTransport;
 
 namespace skua::p2p {
 
-struct ArrivedLabel {
-  transport::Header header;
-  Label label;
+// The last ones in each direction. A label like the last is not sent again.
+struct Labels {
+  Label sent{};
+  Label arrived{};
 };
 
 // One lane's dealings with one process.
@@ -64,8 +65,9 @@ struct Peer {
     std::size_t bytes = 0;
   } incoming;
 
-  // The label that has come ahead of its message, and the send whose label has gone ahead.
-  std::unique_ptr<ArrivedLabel> label;
+  std::unique_ptr<Labels> labels;
+  // The context of a message whose label has come ahead of it, and the send whose label has gone ahead.
+  std::optional<ContextId> label;
   const SendRequest* labelled = nullptr;
   bool awaits_echo = false;
 };
@@ -132,6 +134,8 @@ class Engine final : public Messaging, private transport::Receiver {
 
   // inspection.cpp
 
+  // As try_send, for a message whose label is like the last.
+  static bool try_send_labelled(Peer& peer, const transport::Header& header, const Buffer& buffer);
   // False if there is no room for now.
   bool try_send_memo(Peer& peer, std::span<const std::byte> memo);
   // Sets `awaits_echo` until the peer has read the memos that were sent before.
@@ -211,12 +215,13 @@ class Engine final : public Messaging, private transport::Receiver {
   }
 
   template <class Fill>
-  static bool put_eager(Peer& peer, transport::Header header, std::size_t bytes, Fill fill) {
+  static bool put_eager(Peer& peer, transport::Header header, std::size_t bytes, Fill fill,
+                        Kind kind = Kind::eager) {
     auto& endpoint = static_cast<transport::shm::ShmEndpoint&>(*peer.endpoint);
     std::byte* payload = endpoint.reserve(bytes);
     if (payload == nullptr) return false;
     fill(payload);
-    endpoint.commit(packet_kind(Kind::eager), header, bytes);
+    endpoint.commit(packet_kind(kind), header, bytes);
     ++peer.eager_messages;
     peer.eager_bytes += bytes;
     return true;

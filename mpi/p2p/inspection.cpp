@@ -9,9 +9,17 @@ bool put_bytes(transport::Endpoint& endpoint, Kind kind, const transport::Header
                std::span<const std::byte> bytes) {
   std::byte* payload = endpoint.reserve(bytes.size());
   if (payload == nullptr) return false;
-  std::memcpy(payload, bytes.data(), bytes.size());
+  if (!bytes.empty()) std::memcpy(payload, bytes.data(), bytes.size());
   endpoint.commit(packet_kind(kind), header, bytes.size());
   return true;
+}
+
+// Its own operator compares byte by byte.
+bool is_same(const Label& one, const Label& other) { return std::memcmp(&one, &other, sizeof one) == 0; }
+
+Labels& labels_of(Peer& peer) {
+  if (!peer.labels) peer.labels = std::make_unique<Labels>();
+  return *peer.labels;
 }
 
 void inspect(const Label& label, const Selector& message, const ReceiveRequest& receive) {
@@ -25,11 +33,21 @@ void SendRequest::label_as(const Buffer& message) {
 }
 
 bool Engine::put_label(SendRequest& send) {
-  if (send.peer.labelled != &send) {
-    if (!put_bytes(*send.peer.endpoint, Kind::label, send.header, *send.label)) return false;
-    send.peer.labelled = &send;
-  }
+  if (send.peer.labelled == &send) return true;
+  Label& last = labels_of(send.peer).sent;
+  const std::span<const std::byte> news(send.label->data(), is_same(*send.label, last) ? 0 : last.size());
+  if (!put_bytes(*send.peer.endpoint, Kind::label, send.header, news)) return false;
+  last = *send.label;
+  send.peer.labelled = &send;
   return true;
+}
+
+bool Engine::try_send_labelled(Peer& peer, const transport::Header& header, const Buffer& buffer) {
+  const std::size_t bytes = buffer.bytes();
+  if (!peer.labels || peer.circuit != nullptr || peer.has_ended || bytes > peer.packet_limit) return false;
+  const auto fill = [&](std::byte* payload) { pack_payload(buffer, 0, {payload, bytes}); };
+  return is_same(inspector->label(buffer), peer.labels->sent) && peer_allows(peer, bytes) &&
+         put_eager(peer, header, bytes, fill, Kind::labelled_eager);
 }
 
 bool Engine::try_send_memo(Peer& peer, std::span<const std::byte> memo) {
@@ -47,23 +65,25 @@ bool Engine::on_inspection_packet(Peer& peer, const transport::Packet& packet) {
   if (kind == Kind::echo) peer.awaits_echo = false;
   if (inspector == nullptr) return true;
   if (kind == Kind::memo) inspector->read_memo(lane_, packet.payload);
-  if (kind == Kind::label)
-    peer.label = std::make_unique<ArrivedLabel>(ArrivedLabel{packet.header, decode<Label>(packet.payload)});
+  if (kind != Kind::label) return true;
+  if (!packet.payload.empty()) labels_of(peer).arrived = decode<Label>(packet.payload);
+  peer.label = packet.header.context;
   return true;
 }
 
 bool Engine::on_labelled(Peer& peer, transport::Packet packet) {
-  if (static_cast<Kind>(packet.kind) == Kind::labelled_eager) packet.kind = packet_kind(Kind::eager);
   const transport::Header& header = packet.header;
-  const std::unique_ptr<ArrivedLabel> arrived = std::move(peer.label);
-  // Any other label is that of a send that was cancelled before its message left.
-  if (arrived && arrived->header.context == header.context) {
+  const bool is_whole = static_cast<Kind>(packet.kind) == Kind::labelled_eager;
+  if (is_whole) packet.kind = packet_kind(Kind::eager);
+  // A label for another context is that of a send that was cancelled before its message left.
+  const bool is_announced = std::exchange(peer.label, std::nullopt) == header.context;
+  if (peer.labels && (is_whole || is_announced)) {
     Matcher& queues = matcher(header.context);
     const Selector selector{header.source, header.tag};
     if (const ReceiveRequest* receive = queues.posted.find_receive(selector)) {
-      inspect(arrived->label, selector, *receive);
+      inspect(peer.labels->arrived, selector, *receive);
     } else {
-      labels_[{header.context, queues.unexpected.next_sequence()}] = arrived->label;
+      labels_[{header.context, queues.unexpected.next_sequence()}] = peer.labels->arrived;
     }
   }
   return receive(peer.id, packet);

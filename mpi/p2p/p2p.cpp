@@ -50,6 +50,9 @@ class PersistentBufferedSend final : public Transfer {
 }
 
 [[gnu::noinline]] void send_and_wait(const Buffer& buffer, int destination, int tag, Port& port, Mode mode) {
+  if (port.is_inspected && mode != Mode::synchronous &&
+      Engine::try_send_labelled(port.peer(destination), port.header(tag), buffer))
+    return;
   SendRequest request(port, buffer, destination, tag, mode == Mode::synchronous);
   request.is_awaited = true;
   port.engine().submit(request);

@@ -22,7 +22,7 @@ enum class Kind : transport::PacketKind {
   eager,           // the whole message
   eager_head,      // the message's size
   offer,           // an Offer, followed by the data if that is small
-  labelled_eager,  // as eager, after a label
+  labelled_eager,  // as eager, with the last label
 
   stream_head,  // a Control
   fragment,     // the next bytes of the message that the last head began
@@ -39,7 +39,7 @@ enum class Kind : transport::PacketKind {
   revoked,  // the communicator with this context
 
   // See inspector.hpp.
-  label,  // for the next message
+  label,  // for the next message, or empty if that has the last one
   memo,
   ask_for_echo,
   echo,

@@ -1,14 +1,13 @@
 #include "mpi/profile/recorder.hpp"
 
 #include <sys/resource.h>
-#include <unwind.h>
 
+#include <algorithm>
 #include <bit>
 #include <ctime>
 
 #include "mpi/core/request.hpp"
 #include "mpi/core/runtime.hpp"
-#include "mpi/profile/places.hpp"
 #include "transport/processes.hpp"
 
 namespace skua::profile {
@@ -71,42 +70,14 @@ Recorder::Recorder(std::size_t most_events)
   communicators_.reserve(most_communicators + 1);
 }
 
-std::uint32_t Recorder::add_site(const UserCall& call, Account account) {
-  if (sites_.size() >= most_sites && !site_numbers_.contains(account)) account = {call.name};
-  const auto [entry, is_new] = site_numbers_.try_emplace(account, sites_.size());
-  if (is_new) sites_.push_back({account, activity_of(call)});
-  return entry->second;
-}
-
-std::optional<std::uint32_t> Recorder::find_site(const UserCall& call, std::uintptr_t address) {
-  {
-    const Guard guard(mutex_);
-    if (const auto known = callers_.find({call.name, address}); known != callers_.end()) return known->second;
-  }
-  // The loader has a lock of its own.
-  const std::optional<Account> account = site_at(call.name, address);
-  const Guard guard(mutex_);
-  const auto site = account ? std::optional(add_site(call, *account)) : std::nullopt;
-  if (callers_.size() < 16 * most_sites) callers_[{call.name, address}] = site;
-  return site;
-}
-
-std::uint32_t Recorder::site_of(const UserCall& call) {
-  struct Search {
-    Recorder& recorder;
-    const UserCall& call;
-    std::optional<std::uint32_t> site;
-  } search{*this, call, find_site(call, reinterpret_cast<std::uintptr_t>(call.caller))};
-  const auto visit = [](_Unwind_Context* frame, void* state) {
-    auto& [recorder, call, site] = *static_cast<Search*>(state);
-    site = recorder.find_site(call, _Unwind_GetIP(frame));
-    return site ? _URC_NORMAL_STOP : _URC_NO_REASON;
-  };
-  // From Fortran, the program's frame lies further up.
-  if (!search.site) _Unwind_Backtrace(visit, &search);
-  if (search.site) return *search.site;
-  const Guard guard(mutex_);
-  return add_site(call, {call.name});
+std::uint32_t Recorder::number_of(const check::Site& site, const UserCall& call) {
+  if (const auto known = site_numbers_.find(&site); known != site_numbers_.end()) return known->second;
+  const bool has_place = sites_.size() < most_sites && !site.module.empty();
+  const Account account =
+      has_place ? Account{call.name, site.module, site.origin.offset} : Account{call.name};
+  auto same = has_place ? sites_.end() : std::ranges::find(sites_, account, &Site::account);
+  if (same == sites_.end()) same = sites_.insert(same, {account, activity_of(call)});
+  return site_numbers_[&site] = same - sites_.begin();
 }
 
 Cost* Recorder::cost_of(const Communicator* comm) {
@@ -134,11 +105,12 @@ void Recorder::pass_time(std::uint64_t now) {
 }
 
 void Recorder::begin(UserCall& call) noexcept {
-  const std::uint32_t site = site_of(call);
+  const check::Site& place = check::Site::of(call);
   std::vector<Transfer> transfers;
   if (const Buffer* data = sent_by(call)) transfers.emplace_back(*data, call.comm, call.destination, false);
   const Guard guard(mutex_);
   if (has_stopped_) return;
+  const std::uint32_t site = number_of(place, call);
   Cost* communicator = cost_of(call.comm);
   const std::uint64_t now = read_clock();
   pass_time(now);

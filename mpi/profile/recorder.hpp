@@ -4,6 +4,7 @@
 
 #include "mpi/base/handle_table.hpp"
 #include "mpi/base/threading.hpp"
+#include "mpi/check/origin.hpp"
 #include "mpi/core/observer.hpp"
 #include "mpi/profile/results.hpp"
 
@@ -40,14 +41,6 @@ class Recorder final : public Observer {
     Cost cost;
   };
 
-  // A function's name and a return address.
-  using Caller = std::pair<const char*, std::uintptr_t>;
-  struct CallerHash {
-    std::size_t operator()(const Caller& caller) const {
-      return reinterpret_cast<std::uintptr_t>(caller.first) * 31 + caller.second;
-    }
-  };
-
   struct OpenCall {
     const UserCall* call;
     std::uint32_t site;
@@ -60,11 +53,7 @@ class Recorder final : public Observer {
   void fail(UserCall& call, ErrorClass error_class) noexcept override;
   void end(UserCall& call) noexcept override;
 
-  // These two take the lock themselves. Nothing stands for an address in MPI's own libraries.
-  std::optional<std::uint32_t> find_site(const UserCall& call, std::uintptr_t address);
-  std::uint32_t site_of(const UserCall& call);
-
-  std::uint32_t add_site(const UserCall& call, Account account);
+  std::uint32_t number_of(const check::Site& site, const UserCall& call);
   Cost* cost_of(const Communicator* comm);
   OpenCall* find_open(const UserCall* call);
   void close(OpenCall& open, std::uint64_t now);
@@ -79,8 +68,7 @@ class Recorder final : public Observer {
   std::uint64_t accounted_;
 
   std::vector<Site> sites_;
-  std::map<Account, std::uint32_t> site_numbers_;
-  std::unordered_map<Caller, std::optional<std::uint32_t>, CallerHash> callers_;
+  std::unordered_map<const check::Site*, std::uint32_t> site_numbers_;
   std::vector<std::pair<Account, Cost>> communicators_;
   // Those of all threads, oldest first.
   std::vector<OpenCall> open_;

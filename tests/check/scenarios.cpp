@@ -1,7 +1,9 @@
 // Erroneous programs for --check to find, and correct ones that come close. The argument names one.
 
+#include <mpi-ext.h>
 #include <mpi.h>
 
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -77,6 +79,57 @@ void pass(int sent, MPI_Datatype send_type, int room, MPI_Datatype receive_type)
 // So that the communicator has a board.
 void warm_up() {
   for (int round = 0; round < 40; ++round) MPI_Allreduce(in, out, 1, MPI_INT, MPI_SUM, world);
+}
+
+// Long enough for calls to be taken for repeats. `step` is told of the one turn in which it may go wrong.
+void loop(void (*step)(bool is_odd_turn)) {
+  for (int turn = 0; turn < 100; ++turn) {
+    step(turn == 90);
+    MPI_Barrier(world);
+  }
+}
+
+// Each rank repeats itself at its own times.
+void correct_loop() {
+  MPI_Datatype two = column(2, 1);
+  for (int turn = 0; turn < 400; ++turn) {
+    if (turn % (7 + rank) == 0) {
+      MPI_Allreduce(in, out, 1, two, MPI_SUM, world);
+    } else {
+      MPI_Allreduce(in, out, 2, MPI_INT, MPI_SUM, world);
+    }
+    if (turn % 130 == 0) MPI_Bcast(out, 1, MPI_INT, 0, world);
+  }
+  MPI_Type_free(&two);
+}
+
+// The last rank dies, and the others make different calls until they have a new communicator.
+void survive() {
+  MPI_Comm_set_errhandler(world, MPI_ERRORS_RETURN);
+  for (int turn = 0; MPI_Allreduce(in, out, 1, MPI_INT, MPI_SUM, world) == MPI_SUCCESS; ++turn) {
+    if (rank == size - 1 && turn == 150) std::raise(SIGKILL);
+  }
+  rank == 0 ? MPI_Barrier(world) : MPI_Bcast(in, 1, MPI_INT, rank, world);
+  if (rank == 0) MPI_Gather(in, 1, MPI_INT, out, 1, MPI_INT, size - 1, world);
+  MPIX_Comm_revoke(world);
+  require(MPIX_Comm_shrink(world, &made) == MPI_SUCCESS);
+  require(MPI_Allreduce(in, out, 1, MPI_INT, MPI_SUM, made) == MPI_SUCCESS);
+}
+
+// Rank 1 waits for a revocation, and then leaves out a call that the others have begun.
+void revoke() {
+  MPI_Comm_set_errhandler(world, MPI_ERRORS_RETURN);
+  int flag = 1;
+  MPIX_Comm_agree(world, &flag);
+  MPIX_Comm_is_revoked(world, &flag);
+  require(flag == 0);
+  MPIX_Comm_agree(world, &flag);
+  if (rank == 1) {
+    require(MPI_Recv(out, 1, MPI_INT, 0, 0, world, MPI_STATUS_IGNORE) != MPI_SUCCESS);
+  } else {
+    MPI_Bcast(in, 1, MPI_INT, 0, world);
+    MPIX_Comm_revoke(world);
+  }
 }
 
 void correct_messages() {
@@ -221,7 +274,7 @@ struct Scenario {
 
 // clang-format off
 const Scenario scenarios[] = {
-    {"correct", [] { correct_messages(); correct_collectives(); correct_transfers(); }},
+    {"correct", [] { correct_messages(); correct_collectives(); correct_loop(); correct_transfers(); }},
     {"function", [] { rank == 1 ? MPI_Barrier(world) : MPI_Allreduce(in, out, 1, MPI_INT, MPI_SUM, world); }},
     {"form", [] {
        if (rank != 1) return void(MPI_Barrier(world));
@@ -310,6 +363,23 @@ const Scenario scenarios[] = {
        require(out[0] == 0);
        wait_for(1);
      }},
+    {"type_in_loop", [] {
+       loop([](bool is_odd) { MPI_Allreduce(in, out, 1, is_odd ? odd(MPI_INT, MPI_FLOAT) : MPI_INT, MPI_SUM, world); });
+     }},
+    {"function_in_loop", [] {
+       loop([](bool is_odd) { if (!is_odd || rank != 1) MPI_Allreduce(in, out, 1, MPI_INT, MPI_SUM, world); });
+     }},
+    {"overlap_in_loop", [] {
+       loop([](bool is_odd) {
+         if (is_odd) MPI_Irecv(out, 1, MPI_INT, rank, 0, world, requests);
+         MPI_Allreduce(in, out, 1, MPI_INT, MPI_SUM, world);
+       });
+     }},
+    {"send_in_loop", [] { loop([](bool is_odd) { pass(1, is_odd ? MPI_FLOAT : MPI_INT, 1, MPI_INT); }); }},
+    {"receive_in_loop", [] { loop([](bool is_odd) { pass(1, MPI_INT, 1, is_odd ? MPI_FLOAT : MPI_INT); }); }},
+    {"death", [] { survive(); MPI_Comm_free(&made); }},
+    {"root_after_death", [] { survive(); MPI_Bcast(in, 1, MPI_INT, rank, made); }},
+    {"revocation", revoke},
     {"short_operand", [] { MPI_Reduce(in, out, odd(4, 3), MPI_INT, MPI_SUM, 0, world); }},
     {"count_on_board", [] { warm_up(); MPI_Allreduce(in, out, odd(3, 4), MPI_INT, MPI_SUM, world); }},
     {"operation_on_board", [] { warm_up(); MPI_Allreduce(in, out, 1, MPI_INT, odd(MPI_SUM, MPI_MAX), world); }},

@@ -48,6 +48,11 @@ REPORTS = {
     "change_in_collective": ("a send buffer was changed", "MPI_Iallreduce", "MPI_Waitall"),
     "overlap": ("two pending receives overlap", "MPI_Irecv * 4 MPI_INT", "MPI_Irecv * 2 MPI_INT"),
     "overlapping_blocks": ("two blocks of one receive buffer", "MPI_Allgatherv", "MPI_Allgatherv"),
+    "type_in_loop": ("types differ in collective call 181 ", "0: * has 1 MPI_INT", "1: * has 1 MPI_FLOAT"),
+    "function_in_loop": ("functions differ in collective call 181 ", "0: MPI_Allreduce", "1: MPI_Barrier"),
+    "overlap_in_loop": ("two pending receives overlap", "MPI_Irecv", "MPI_Allreduce"),
+    "send_in_loop": ("types", "0: MPI_Send * sends 1 MPI_FLOAT", "1: MPI_Recv * receives 1 MPI_INT"),
+    "receive_in_loop": ("types", "0: MPI_Send * sends 1 MPI_INT", "1: MPI_Recv * receives 1 MPI_FLOAT"),
     "request": ("a request was never completed", "1: MPI_Irecv", "1: MPI_Finalize"),
 }
 
@@ -79,6 +84,21 @@ class Findings(CheckTest):
 
     def test_one_report_among_many_ranks(self) -> None:
         self.assert_finds(self.checked(SCENARIOS, "count", ranks=5), "amounts", "MPI_INT", "MPI_INT")
+
+    def test_one_rank_of_many_leaves_a_loop(self) -> None:
+        result = self.checked(SCENARIOS, "type_in_loop", ranks=5)
+        self.assert_finds(result, "call 181 ", "1: * has 1 MPI_FLOAT", "2: * has 1 MPI_INT")
+
+    def test_survivors_may_go_different_ways(self) -> None:
+        for ranks in (2, 4):
+            result = self.checked("--with-ft", "ulfm", SCENARIOS, "death", ranks=ranks)
+            self.assertEqual(result.returncode, 0, result)
+            self.assert_reports(result, "the others go on")
+        self.assert_clean(self.checked(SCENARIOS, "revocation"))
+
+    def test_a_shrunk_communicator_is_checked(self) -> None:
+        result = self.checked("--with-ft", "ulfm", SCENARIOS, "root_after_death", ranks=3)
+        self.assert_finds(result, "the others go on", "the roots differ", "has root 0", "has root 1")
 
     def test_device_buffer(self) -> None:
         self.environment["SKUA_TEST_MEMORY"] = "test"
@@ -156,6 +176,11 @@ class MemoryCheckers(CheckTest):
             self.assertEqual(result.returncode, 3, result)
             self.assertEqual(result.stderr.count(error), 1, result)
             self.assertIn("scenarios.cpp", result.stderr)
+
+    @needs_valgrind
+    def test_heap_profilers(self) -> None:
+        for tool in ("massif", "dhat"):
+            self.output_of(MPIRUN, "-n", 1, "valgrind", f"--tool={tool}", "true")
 
     def test_correct_program_with_address_sanitizer(self) -> None:
         for option in ((), ("--check",)):

@@ -1,11 +1,10 @@
 #include "pmix/launcher/head/view.hpp"
 
-#include <cxxabi.h>
-
 #include <algorithm>
 #include <span>
 
 #include "mpi/base/parsing.hpp"
+#include "mpi/base/symbols.hpp"
 #include "mpi/base/text.hpp"
 
 namespace skua::launcher {
@@ -86,14 +85,6 @@ std::vector<Group> shorten(const std::vector<Group>& groups) {
   return shown;
 }
 
-std::string demangle(const std::string& word) {
-  int status = 0;
-  const std::unique_ptr<char, void (*)(void*)> name(
-      word.starts_with("_Z") ? abi::__cxa_demangle(word.c_str(), nullptr, nullptr, &status) : nullptr,
-      std::free);
-  return name ? name.get() : word;
-}
-
 }  // namespace
 
 std::string fold_views(const std::map<int, Job>& jobs, const std::vector<RankView>& views) {
@@ -119,7 +110,7 @@ std::string present_crash(const std::string& report) {
   std::string text;
   for (const std::string& line : split(report, "\n")) {
     text += line.starts_with('#') ? "\n   " : "\n ";
-    for (const std::string& word : split(line, " ")) text += ' ' + demangle(word);
+    for (const std::string& word : split(line, " ")) text += ' ' + demangled(word);
   }
   return text;
 }
