@@ -22,6 +22,7 @@ struct Notice {
   std::uint64_t subject;
 
   std::string text() const { return static_cast<char>(kind) + std::to_string(subject); }
+  // More may follow the number.
   static Notice of(const std::string& text) {
     return {static_cast<Kind>(text[0]), std::strtoull(text.c_str() + 1, nullptr, 10)};
   }
@@ -31,7 +32,8 @@ struct Notice {
 inline constexpr std::string_view bulletin_key = "skua.bulletin.";
 
 void post_notice(const Notice& notice);
-// From now until leave(), calls `hear` on PMIx's thread with each notice that it has not had yet.
+// From now until leave(), calls `hear` on PMIx's thread with each notice that it has not had yet. Those
+// of a program that the job has run before this one are left out.
 void follow_bulletin(void (*hear)(const Notice&));
 // PMIx_Finalize holds a lock that asking needs, while it waits for the thread that asks.
 void stop_following_bulletin();

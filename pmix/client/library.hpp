@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "mpi/base/error.hpp"
+#include "mpi/base/hash.hpp"
 
 // What the client and the launcher share in their use of the PMIx library.
 namespace skua::pmix {
@@ -20,6 +21,9 @@ inline constexpr std::string_view secret_mark = "#skua-secret-";
 inline std::string_view public_name(std::string_view job_namespace) {
   return job_namespace.substr(0, job_namespace.find(secret_mark));
 }
+
+// As a transport::Card has it.
+inline std::uint64_t job_number(std::string_view job_namespace) { return mix(0, public_name(job_namespace)); }
 
 // In a spawn, names the published entry that mpirun is to replace with the cause if the job fails to start.
 inline constexpr const char* spawn_report_key = "skua.spawn.report";

@@ -38,6 +38,18 @@ class Deaths(CommandTest):
         result = self.run_command(*TOLERANT, "-n", 1, SOLVER, ":", "-n", 1, "sh", "-c", "exit 7")
         self.assert_fails(result, 7, "rank 1")
 
+    def test_a_script_runs_one_program_after_another(self) -> None:
+        program = BUILD / "tests/check/scenarios_mpi_abi"
+        self.output_of(
+            *TOLERANT, "-n", 2, "sh", "-ec", 'for turn in 1 2 3; do "$0" revocation; done', program
+        )
+
+    def test_one_between_two_programs_ends_the_job(self) -> None:
+        script = '"$0"; if [ $PMI_RANK = 1 ]; then sleep 0.2; kill -KILL $$; fi; "$0"'
+        result = self.run_command(*TOLERANT, "-n", 2, "sh", "-c", script, SOLVER)
+        self.assertNotEqual(result.returncode, os.EX_OK, result)
+        self.assertIn("rank 1", result.stderr)
+
     def test_an_unknown_kind_is_refused(self) -> None:
         result = self.run_command(MPIRUN, "--with-ft", "cr", "true")
         self.assertNotEqual(result.returncode, os.EX_OK)

@@ -1,6 +1,5 @@
 #include "pmix/launcher/head/bulletin.hpp"
 
-#include "mpi/base/hash.hpp"
 #include "mpi/base/parsing.hpp"
 #include "pmix/client/library.hpp"
 
@@ -9,9 +8,6 @@ namespace {
 
 using Kind = pmix::Notice::Kind;
 
-// As in a transport::Card.
-std::uint64_t name_of(std::string_view job) { return mix(0, pmix::public_name(job)); }
-
 }  // namespace
 
 bool Bulletin::serve(const Publish& order, Sender from) {
@@ -19,7 +15,7 @@ bool Bulletin::serve(const Publish& order, Sender from) {
   if (entry == order.values.end() || entry->second.empty()) return false;
   const pmix::Notice notice = pmix::Notice::of(entry->second);
   if (notice.kind == Kind::tolerant) tolerant_jobs_.insert(notice.subject);
-  if (notice.kind == Kind::revoked && revoked_.insert(notice.subject).second) post(notice);
+  if (notice.kind == Kind::revoked && revocations_.insert(entry->second).second) post(entry->second);
   tree_.answer(from, {PMIX_SUCCESS});
   return true;
 }
@@ -36,17 +32,19 @@ bool Bulletin::serve(const LookUp& order, Sender from) {
   return true;
 }
 
-bool Bulletin::is_tolerant(const std::string& job) const { return tolerant_jobs_.contains(name_of(job)); }
-
-void Bulletin::tell_of_end(const std::string& job, int rank, bool is_failure) {
-  untold_.push_back({is_failure ? Kind::failed : Kind::departed, name_of(job) + rank});
-  has_told_failure_ |= is_failure;
-  if (!has_told_failure_) return;
-  for (const pmix::Notice& notice : std::exchange(untold_, {})) post(notice);
+bool Bulletin::is_tolerant(const std::string& job) const {
+  return tolerant_jobs_.contains(pmix::job_number(job));
 }
 
-void Bulletin::post(const pmix::Notice& notice) {
-  notices_.push_back(notice.text());
+void Bulletin::tell_of_end(const std::string& job, int rank, bool is_failure) {
+  untold_.push_back({is_failure ? Kind::failed : Kind::departed, pmix::job_number(job) + rank});
+  has_told_failure_ |= is_failure;
+  if (!has_told_failure_) return;
+  for (const pmix::Notice& notice : std::exchange(untold_, {})) post(notice.text());
+}
+
+void Bulletin::post(const std::string& text) {
+  notices_.push_back(text);
   for (const Sender asker : std::exchange(waiting_, {})) tree_.answer(asker, {PMIX_SUCCESS, notices_.back()});
 }
 

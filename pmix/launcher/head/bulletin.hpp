@@ -22,13 +22,13 @@ class Bulletin {
   void tell_of_end(const std::string& job, int rank, bool is_failure);
 
  private:
-  void post(const pmix::Notice& notice);
+  void post(const std::string& text);
 
   Tree& tree_;
   std::vector<std::string> notices_;
   std::vector<Sender> waiting_;
   std::set<std::uint64_t> tolerant_jobs_;
-  std::set<std::uint64_t> revoked_;
+  std::set<std::string> revocations_;
   bool has_told_failure_ = false;
   // Until a rank has failed, nobody can be waiting for these in vain.
   std::vector<pmix::Notice> untold_;

@@ -118,8 +118,9 @@ void Head::rank_exited(Job& job, const RankExited& news) {
   --job.running_ranks;
   has_finalized_rank_ |= !has_died;
   if (bulletin_.is_tolerant(job.name)) bulletin_.tell_of_end(job.name, rank, has_died);
-  if (!failure || !tolerates_deaths(job) || !(has_died || WIFSIGNALED(wait_status)))
-    return judge(job, failure);
+  // Ranks that wait in MPI_Init, for a script's next program, cannot go on without this one.
+  const bool is_death = has_died || (WIFSIGNALED(wait_status) && !roster.find_deserter());
+  if (!failure || !tolerates_deaths(job) || !is_death) return judge(job, failure);
   if (job.number != first_job)
     failure->message = concat("spawned job '", job.program(), "': ", failure->message);
   survive(*failure);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "mpi/base/hash.hpp"
 #include "pmix/client/library.hpp"
 #include "pmix/launcher/head/view.hpp"
 #include "pmix/launcher/node/lookout.hpp"
@@ -35,7 +34,7 @@ Inquiry::Inquiry(EventLoop& loop, Tree& tree, const std::map<int, Job>& jobs, in
 }
 
 void Inquiry::admit(const Job& job) {
-  own_jobs_.insert(static_cast<std::uint32_t>(mix(0, pmix::public_name(job.name))));
+  own_jobs_.insert(static_cast<std::uint32_t>(pmix::job_number(job.name)));
 }
 
 void Inquiry::take_view(ViewHandler done) {

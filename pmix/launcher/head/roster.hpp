@@ -19,6 +19,8 @@ class Roster {
   void left(int rank);
   // `wait_status` is as waitpid gives it.
   std::optional<Failure> exited(int rank, int wait_status);
+  // A rank that has exited without joining as often as another.
+  std::optional<Failure> find_deserter() const;
   bool has_exited(int rank) const { return ranks_.at(rank).has_exited; }
   bool is_in_mpi(int rank) const { return ranks_.at(rank).in_mpi; }
 
@@ -30,7 +32,6 @@ class Roster {
   };
 
   Failure not_finalized(int rank) const;
-  std::optional<Failure> find_deserter() const;
 
   const Layout& layout_;
   std::vector<Rank> ranks_;
