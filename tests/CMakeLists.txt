@@ -47,7 +47,8 @@ add_subdirectory(scripts)
 
 # What scripts/gpu-check needs beside the suites. Make would build a list of targets one after the other.
 add_custom_target(gpu_check_programs)
-foreach(target mpirun skua-info skua-bench mpi_mpich halo halo_cuda stream_solver accelerator_cuda accelerator_test)
+foreach(target mpirun skua-info skua-bench mpi_mpich halo halo_cuda stream_solver cuda_contexts
+               accelerator_cuda accelerator_test)
   if(TARGET ${target})
     add_dependencies(gpu_check_programs ${target})
   endif()

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from foreign import MPICH_LIBRARY, OPEN_MPI_LIBRARY, ForeignProgramTest
 from network import enter
 from support import BUILD, MPIRUN, CommandTest, Word, is_running
 
@@ -25,7 +26,7 @@ exec sleep 600
 """
 
 
-class Launching(CommandTest):
+class Launching(ForeignProgramTest):
     """`mpirun` is the command that reaches h1, h2 and h3."""
 
     mpirun: tuple[Word, ...] = (MPIRUN,)
@@ -62,6 +63,15 @@ print(ascii((sys.argv[1:], [os.environ[name] for name in names], os.getcwd(), os
         output = self.output_of("env", "-C", folder, *command, umask=0o027)
         expected = ([ODD_TEXT, "", "\udcff"], list(variables.values()), str(folder), 0o027)
         self.assertEqual(output.splitlines(), [ascii(expected)] * 5)
+
+    def check_that_prebuilt_programs_load_skua(self, *launcher: Word) -> None:
+        """The launcher starts two ranks on hosts other than this one."""
+        for soname, headers, library in (
+            ("libmpi.so.40", "include/skua/openmpi", OPEN_MPI_LIBRARY),
+            ("libmpi.so.12", "include/skua/mpich", MPICH_LIBRARY),
+        ):
+            self.build_program(soname, headers)
+            self.assert_runs_on(library, *launcher, "./program")
 
     def check_a_dead_daemon(self, *options: Word) -> None:
         for half in (0, 1):

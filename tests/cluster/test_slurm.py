@@ -3,6 +3,7 @@
 import socket
 
 from cluster_support import ALLREDUCE, FIVE_RANKS, SOON, Launching, command_lines, cut_link, hide
+from foreign import needs_other_abis
 from support import BUILD, MPIRUN
 
 ALLOCATE = ("salloc", "--quiet", "--nodes=3")
@@ -33,6 +34,15 @@ class Jobs(InSlurm):
 
     def test_by_mpirun_within_salloc(self) -> None:
         self.assertEqual(self.output_of(*ALLOCATE, "-n5", MPIRUN, ALLREDUCE), FIVE_RANKS)
+
+    @needs_other_abis
+    def test_prebuilt_programs_by_srun(self) -> None:
+        script = 'eval "$("$0" --env)"; exec srun --mpi=pmix -N2 -n2 "$1"'
+        self.check_that_prebuilt_programs_load_skua("sh", "-c", script, BUILD / "bin/skua-info")
+
+    @needs_other_abis
+    def test_prebuilt_programs_by_mpirun(self) -> None:
+        self.check_that_prebuilt_programs_load_skua(*ALLOCATE, MPIRUN, "-n", 2, "-ppn", 1)
 
     def test_by_mpirun_in_a_batch_script(self) -> None:
         script = f"'{MPIRUN}' sh -c 'echo $PMI_RANK $SLURMD_NODENAME $(hostname)' >out 2>&1; touch done"

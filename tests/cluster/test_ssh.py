@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from cluster_support import ALLREDUCE, FIVE_RANKS, HOSTS, SOON, Launching, cut_link, hide
+from foreign import needs_other_abis
 from support import BUILD, MPIRUN
 
 PRTERUN = Path(__file__).resolve().parents[2] / ".tools/peers/openmpi/bin/prterun"
@@ -33,6 +34,10 @@ class Jobs(Launching):
 
     def test_arguments_variables_and_folder_arrive_exactly(self) -> None:
         self.check_that_all_arrives_exactly()
+
+    @needs_other_abis
+    def test_prebuilt_programs(self) -> None:
+        self.check_that_prebuilt_programs_load_skua(MPIRUN, "-H", "h1,h2")
 
     def test_daemons_listen_only_for_their_own_ranks(self) -> None:
         sockets = self.lines_of(MPIRUN, "-H", "h1", "ss", "-Hltun")
