@@ -46,11 +46,8 @@ struct Notice {
 struct Post : Notice {
   std::string network_address;
 
-  static Post of(int rank) {
-    const std::string bytes = pmix::fetch(rank, current_key.c_str());
-    std::string_view rest = bytes;
-    return {take<Notice>(rest), std::string(rest)};
-  }
+  static Post read(std::string_view bytes) { return {take<Notice>(bytes), std::string(bytes)}; }
+  static Post of(int rank) { return read(pmix::fetch(rank, current_key.c_str())); }
 };
 
 void post(const Notice& notice) {
@@ -107,8 +104,9 @@ std::vector<Introduction> introduce(const pmix::Job& job, int lanes) {
 
   std::vector<Introduction> neighbours;
   cpu_set_t cpus = own.cpus;
-  for (const int rank : job.local_ranks) {
-    Post other = rank == job.rank ? Post{own, network::own_address()} : Post::of(rank);
+  for (const std::string& posted : pmix::fetch_from_node(current_key.c_str())) {
+    const bool is_own = job.local_ranks[neighbours.size()] == job.rank;
+    Post other = is_own ? Post{own, network::own_address()} : Post::read(posted);
     consensus.add(other.consensus);
     CPU_OR(&cpus, &cpus, &other.cpus);
     neighbours.push_back({other.card, std::move(other.network_address)});

@@ -13,6 +13,7 @@
 #include <mutex>
 #include <optional>
 
+#include "mpi/base/bundle.hpp"
 #include "mpi/base/parsing.hpp"
 #include "mpi/base/process.hpp"
 #include "pmix/client/bulletin.hpp"
@@ -142,6 +143,20 @@ void check_patiently(pmix_status_t status, std::string_view action) {
   check(status, action);
 }
 
+void commit(pmix_scope_t scope, const char* key, std::string bytes) {
+  pmix_value_t value = value_for(bytes);
+  check(PMIx_Put(scope, key, &value), "cannot publish this rank's address");
+  check(PMIx_Commit(), "cannot publish this rank's address");
+}
+
+// mpirun's PMIx server completes this by itself.
+void meet_on_node(const std::vector<int>& ranks) {
+  std::vector<pmix_proc_t> members;
+  members.reserve(ranks.size());
+  for (const int rank : ranks) members.push_back(process_name(client().self->nspace, rank));
+  check_patiently(PMIx_Fence(members.data(), members.size(), nullptr, 0), "cannot meet the other ranks");
+}
+
 void print_reason(const std::string& reason) {
   if (!reason.empty()) std::fprintf(stderr, "Skua MPI: %s\n", reason.c_str());
 }
@@ -186,11 +201,7 @@ std::string host_of(int rank) {
   return own.data();
 }
 
-void post(const char* key, std::string bytes) {
-  pmix_value_t value = value_for(bytes);
-  check(PMIx_Put(PMIX_GLOBAL, key, &value), "cannot publish this rank's address");
-  check(PMIx_Commit(), "cannot publish this rank's address");
-}
+void post(const char* key, std::string bytes) { commit(PMIX_GLOBAL, key, std::move(bytes)); }
 
 void barrier(bool spreads) {
   const pmix_info_t collect = flag(PMIX_COLLECT_DATA);
@@ -203,6 +214,27 @@ std::string fetch(int rank, const char* key) {
   pmix_value_t* found = nullptr;
   check_patiently(PMIx_Get(&owner, key, nullptr, 0, &found), concat("cannot get the address of rank ", rank));
   return bytes_in(*Value(found)).value_or("");
+}
+
+// Under mpirun each fetch is a question to the one server of the node. So where there would be many, the
+// first rank fetches for all.
+std::vector<std::string> fetch_from_node(const char* key) {
+  constexpr std::size_t most_who_fetch_for_themselves = 4;
+  const Job& job = join();
+  const int first = job.local_ranks.front();
+  const bool is_relayed = job.is_from_mpirun && job.local_ranks.size() > most_who_fetch_for_themselves;
+  std::vector<std::string> posts;
+  if (!is_relayed || job.rank == first) {
+    for (const int rank : job.local_ranks) posts.push_back(rank == job.rank ? "" : fetch(rank, key));
+  }
+  if (!is_relayed) return posts;
+  const std::string relay_key = concat(key, ".node");
+  if (job.rank == first) {
+    posts.front() = fetch(first, key);
+    commit(PMIX_LOCAL, relay_key.c_str(), bundle(posts));
+  }
+  meet_on_node(job.local_ranks);
+  return job.rank == first ? posts : unbundle(fetch(first, relay_key.c_str()));
 }
 
 bool has_posted(const char* key) {

@@ -32,6 +32,9 @@ std::string host_of(int rank);
 void post(const char* key, std::string bytes);
 void barrier(bool spreads);
 std::string fetch(int rank, const char* key);
+// What each of this node's ranks has posted, in the order of local_ranks. This rank's own may be left empty.
+// All of them must call it.
+std::vector<std::string> fetch_from_node(const char* key);
 // True also if an earlier process of this rank has.
 bool has_posted(const char* key);
 

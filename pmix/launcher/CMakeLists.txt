@@ -10,6 +10,12 @@ skua_add_layer(launcher
           system/environment.cpp system/event_loop.cpp system/guard.cpp system/output.cpp system/processes.cpp
   USES skua_accelerator skua_pmix_client PkgConfig::hwloc PkgConfig::libevent PkgConfig::pmix)
 skua_add_command(mpirun SOURCES main.cpp USES skua_launcher)
+# Loading the C++ library would take a twentieth of a short job.
+include(CheckLinkerFlag)
+check_linker_flag(CXX -static-libstdc++ SKUA_HAS_STATIC_LIBSTDCXX)
+if(SKUA_HAS_STATIC_LIBSTDCXX AND NOT SKUA_SANITIZE)
+  target_link_options(mpirun PRIVATE -static-libstdc++ LINKER:--gc-sections,--exclude-libs,libstdc++.a)
+endif()
 skua_ship_link(bin/mpiexec mpirun)
 skua_ship_link(bin/oshrun mpirun)
 skua_ship_file(leaks.supp share/skua)

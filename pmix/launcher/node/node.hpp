@@ -57,7 +57,7 @@ class Node final : RankListener {
   OutputCollector& output_;
   const Ground& ground_;
   Task on_done_;
-  Topology topology_ = Topology::of_this_machine();
+  Topology topology_ = Topology::of_this_machine(ground_.setup.settings.placement.names_a_cache());
   // Set if --cpu-set does not fit this host, which matters only if it gets ranks.
   std::optional<Failure> cpu_failure_;
   Shares shares_;

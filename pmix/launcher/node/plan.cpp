@@ -40,10 +40,12 @@ std::string own_or(const std::string& own, const std::string& fallback) {
 
 // PMIx's leaks would fail every program that is built with AddressSanitizer or run under Valgrind. The
 // user's options come last and so win.
-void excuse_pmix_leaks(Environment& environment) {
+void prepare_memory_tools(Environment& environment) {
   std::string& options = environment["LSAN_OPTIONS"];
   options =
       concat("print_suppressions=0:suppressions=\"", install_prefix(), "/share/skua/leaks.supp\":", options);
+  // Under LD_AUDIT, glibc's cleanup for Valgrind frees memory that is the loader's own, which crashes these.
+  environment["VALGRIND_OPTS"].insert(0, "--massif:run-libc-freeres=no --dhat:run-libc-freeres=no ");
   // Valgrind stops at a file that it cannot open, and takes any blank for the end of an option.
   const std::string suppressions = concat(install_prefix(), "/share/skua/valgrind.supp");
   if (suppressions.find_first_of(" \t") != std::string::npos || access(suppressions.c_str(), R_OK) != 0)
@@ -119,7 +121,7 @@ App prepare_app(const JobRequest& request, const AppRequest& app, const Environm
   }
   override_with(ready.environment, request.defaults.environment);
   override_with(ready.environment, app.environment);
-  excuse_pmix_leaks(ready.environment);
+  prepare_memory_tools(ready.environment);
   announce_gpu_support(ready.environment);
 
   const auto path = ready.environment.find("PATH");

@@ -1,5 +1,6 @@
 #include "pmix/launcher/node/redirect.hpp"
 
+#include <filesystem>
 #include <fstream>
 
 #include "mpi/base/error.hpp"
@@ -16,7 +17,8 @@ void append(std::string& list, std::string_view entry) { list += concat(list.emp
 
 // The names of the libraries that a program needs lie near its start.
 std::string head_of(const std::string& program) {
-  std::string head(256 * KiB, '\0');
+  std::error_code ignored;
+  std::string head(std::min<std::size_t>(std::filesystem::file_size(program, ignored), 256 * KiB), '\0');
   head.resize(std::ifstream(program).read(head.data(), std::ssize(head)).gcount());
   return head;
 }

@@ -31,6 +31,11 @@ struct Placement {
   // Whether ranks go round the hosts, and do not fill one after the other.
   bool round_hosts = false;
 
+  bool names_a_cache() const {
+    const auto is_cache = [](Level level) { return level >= Level::l1cache && level <= Level::l3cache; };
+    return is_cache(map_by) || is_cache(bind_to.value_or(map_by));
+  }
+
   auto fields() {
     return std::tie(map_by, ranks_per_object, cpus_per_rank, bind_to, unbound, hwthreads_as_cpus,
                     allowed_slots, given_cpus);

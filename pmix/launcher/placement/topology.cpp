@@ -48,8 +48,9 @@ void Topology::load() {
   if (hwloc_topology_load(handle()) != 0) fail_system("cannot read the machine's topology");
 }
 
-Topology Topology::of_this_machine() {
+Topology Topology::of_this_machine(bool needs_caches) {
   Topology topology;
+  if (!needs_caches) hwloc_topology_set_cache_types_filter(topology.handle(), HWLOC_TYPE_FILTER_KEEP_NONE);
   topology.load();
   const Bitmap allowed = bitmap_of({});
   if (hwloc_get_cpubind(topology.handle(), allowed.get(), HWLOC_CPUBIND_THREAD) == 0) {

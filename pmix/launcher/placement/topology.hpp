@@ -16,8 +16,9 @@ enum class Level { hwthread, core, l1cache, l2cache, l3cache, numa, package, nod
 // The processors that a job may use on one machine.
 class Topology {
  public:
-  // Less the CPUs that this process's affinity and control group rule out.
-  static Topology of_this_machine();
+  // Less the CPUs that this process's affinity and control group rule out. Most of the time that it takes
+  // goes to the caches.
+  static Topology of_this_machine(bool needs_caches = true);
   // From hwloc's notation, such as "package:2 core:4 pu:2".
   static Topology synthetic(const std::string& description);
   // All of this machine, or of the one in an XML file of hwloc's, with its PCI devices. Those are slow to
