@@ -1,13 +1,14 @@
 skua_add_layer(launcher
   SOURCES command_line.cpp daemon.cpp foreign_options.cpp options.cpp supervisor.cpp
-          head/bulletin.cpp head/head.cpp head/inquiry.cpp head/job.cpp head/machines.cpp head/roster.cpp
-          head/view.cpp
-          node/exchange.cpp node/input.cpp node/lookout.cpp node/node.cpp node/plan.cpp node/redirect.cpp
-          node/server.cpp node/share.cpp
+          head/bulletin.cpp head/head.cpp head/inquiry.cpp head/job.cpp head/machines.cpp head/names.cpp
+          head/printer.cpp head/roster.cpp head/view.cpp
+          node/collector.cpp node/exchange.cpp node/input.cpp node/lookout.cpp node/node.cpp node/plan.cpp
+          node/redirect.cpp node/server.cpp node/share.cpp
           tree/agents.cpp tree/doorway.cpp tree/link.cpp tree/messages.cpp tree/slurm.cpp tree/tree.cpp
-          placement/gpus.cpp placement/hosts.cpp placement/layout.cpp placement/mapping.cpp placement/placement.cpp
-          placement/topology.cpp
+          placement/allocation.cpp placement/gpus.cpp placement/hosts.cpp placement/layout.cpp placement/mapping.cpp
+          placement/placement.cpp placement/topology.cpp
           system/environment.cpp system/event_loop.cpp system/guard.cpp system/output.cpp system/processes.cpp
+          system/program.cpp
   USES skua_accelerator skua_pmix_client PkgConfig::hwloc PkgConfig::libevent PkgConfig::pmix)
 skua_add_command(mpirun SOURCES main.cpp USES skua_launcher)
 # Loading the C++ library would take a twentieth of a short job.

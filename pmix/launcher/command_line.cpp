@@ -11,8 +11,8 @@
 #include "mpi/base/process.hpp"
 #include "pmix/launcher/failure.hpp"
 #include "pmix/launcher/foreign_options.hpp"
-#include "pmix/launcher/node/plan.hpp"
 #include "pmix/launcher/options.hpp"
+#include "pmix/launcher/system/program.hpp"
 
 namespace skua::launcher {
 namespace {

@@ -7,6 +7,7 @@
 #include "mpi/base/error.hpp"
 #include "mpi/base/parameters.hpp"
 #include "pmix/launcher/supervisor.hpp"
+#include "pmix/launcher/system/output.hpp"
 #include "pmix/launcher/tree/doorway.hpp"
 
 namespace skua::launcher {

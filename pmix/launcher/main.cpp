@@ -6,6 +6,7 @@
 #include "pmix/launcher/command_line.hpp"
 #include "pmix/launcher/daemon.hpp"
 #include "pmix/launcher/options.hpp"
+#include "pmix/launcher/placement/allocation.hpp"
 #include "pmix/launcher/supervisor.hpp"
 #include "pmix/launcher/system/output.hpp"
 #include "pmix/launcher/tree/slurm.hpp"

@@ -12,7 +12,9 @@
 #include "mpi/base/process.hpp"
 #include "pmix/launcher/daemon.hpp"
 #include "pmix/launcher/head/head.hpp"
+#include "pmix/launcher/head/printer.hpp"
 #include "pmix/launcher/system/guard.hpp"
+#include "pmix/launcher/system/output.hpp"
 
 namespace skua::launcher {
 namespace {

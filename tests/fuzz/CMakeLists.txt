@@ -8,7 +8,7 @@ endif()
 # Only the parsers are compiled again. What they call comes from the ordinary build.
 set(sources tests/fuzz/libfuzzer tests/fuzz/targets mpi/base/bundle mpi/base/parameter mpi/base/parsing)
 foreach(parser command_line foreign_options options placement/hosts placement/layout placement/placement tree/messages
-               tree/slurm)
+               placement/allocation)
   list(APPEND sources pmix/launcher/${parser})
 endforeach()
 set(compile ${SKUA_FUZZ_COMPILER} -std=c++20 -O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS

@@ -9,8 +9,8 @@
 #include "mpi/base/parameters.hpp"
 #include "mpi/base/parsing.hpp"
 #include "pmix/launcher/command_line.hpp"
+#include "pmix/launcher/placement/allocation.hpp"
 #include "pmix/launcher/tree/messages.hpp"
-#include "pmix/launcher/tree/slurm.hpp"
 
 namespace skua::fuzz {
 namespace {

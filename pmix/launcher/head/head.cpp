@@ -12,6 +12,7 @@
 #include "mpi/base/process.hpp"
 #include "pmix/client/job.hpp"
 #include "pmix/launcher/head/view.hpp"
+#include "pmix/launcher/system/output.hpp"
 
 namespace skua::launcher {
 namespace {
@@ -19,6 +20,11 @@ namespace {
 // As Open MPI's.
 constexpr int timeout_status = ETIMEDOUT;
 constexpr int first_job = 1;
+
+void name_the_job(Failure& failure, const Job& job) {
+  if (job.number != first_job)
+    failure.message = concat("spawned job '", job.program(), "': ", failure.message);
+}
 
 }  // namespace
 
@@ -39,7 +45,6 @@ Head::Head(EventLoop& loop, Tree& tree, Agents& agents, OutputCollector& output,
       inquiry_(loop, tree, jobs_, settings.look_milliseconds, inquiry_callbacks()) {
   if (request.timeout_seconds > 0) timeout_.start(std::chrono::seconds(request.timeout_seconds));
   jobs_.try_emplace(first_job, first_job, request, loop, tree);
-  serve_names();
   follow_ranks();
   tree.on<Spawn>([this](const Spawn& order, Sender from) { spawn(order, from); });
   tree.on<NodeReady>([this](const NodeReady& news, Sender from) {
@@ -53,26 +58,6 @@ Head::Head(EventLoop& loop, Tree& tree, Agents& agents, OutputCollector& output,
   tree.on<StragglersKilled>([this](const StragglersKilled&) {
     if (!status_)
       record({0, "killed background processes that outlasted the ranks; see the parameter launcher_linger"});
-  });
-}
-
-void Head::serve_names() {
-  tree_.on<Publish>([this](const Publish& order, Sender from) {
-    if (bulletin_.serve(order, from)) return;
-    bool are_new = true;
-    for (const auto& entry : order.values) are_new = are_new && names_.insert(entry).second;
-    tree_.answer(from, {are_new ? PMIX_SUCCESS : PMIX_ERR_DUPLICATE_KEY});
-  });
-  tree_.on<LookUp>([this](const LookUp& order, Sender from) {
-    if (bulletin_.serve(order, from)) return;
-    const auto entry = names_.find(order.key);
-    tree_.answer(from,
-                 entry != names_.end() ? Answer{PMIX_SUCCESS, entry->second} : Answer{PMIX_ERR_NOT_FOUND});
-  });
-  tree_.on<Unpublish>([this](const Unpublish& order, Sender from) {
-    std::size_t removed = 0;
-    for (const std::string& key : order.keys) removed += names_.erase(key);
-    tree_.answer(from, {removed == order.keys.size() ? PMIX_SUCCESS : PMIX_ERR_NOT_FOUND});
   });
 }
 
@@ -121,8 +106,7 @@ void Head::rank_exited(Job& job, const RankExited& news) {
   // Ranks that wait in MPI_Init, for a script's next program, cannot go on without this one.
   const bool is_death = has_died || (WIFSIGNALED(wait_status) && !roster.find_deserter());
   if (!failure || !tolerates_deaths(job) || !is_death) return judge(job, failure);
-  if (job.number != first_job)
-    failure->message = concat("spawned job '", job.program(), "': ", failure->message);
+  name_the_job(*failure, job);
   survive(*failure);
 }
 
@@ -138,7 +122,7 @@ void Head::survive(Job& job, const NodesLost& loss) {
   Roster& roster = job.roster.value();
   for (int rank = 0; rank < job.layout.size(); ++rank) {
     const int node = job.nodes[job.layout.host_of_rank[rank]];
-    if (node < loss.first || node > loss.last || roster.has_exited(rank)) continue;
+    if (!loss.includes(node) || roster.has_exited(rank)) continue;
     roster.exited(rank, SIGKILL);
     --job.running_ranks;
     bulletin_.tell_of_end(job.name, rank, true);
@@ -297,17 +281,10 @@ void Head::judge(Job& job, std::optional<Failure> failure) {
   if (!failure) return;
   if (failure->ends_job) job.end_soon();
   if (std::exchange(job.has_failed, true) || is_ending_) return;
-  if (job.number != first_job)
-    failure->message = concat("spawned job '", job.program(), "': ", failure->message);
+  name_the_job(*failure, job);
   if (report_to_parent(job.report_key, failure->message)) return job.end_soon();
   was_cut_short_ |= failure->ends_job;
   record(*failure);
-}
-
-bool Head::report_to_parent(const std::string& key, const std::string& message) {
-  const auto entry = names_.find(key);
-  if (entry != names_.end()) entry->second = message;
-  return entry != names_.end();
 }
 
 void Head::record(const Failure& failure) {

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "pmix/launcher/head/bulletin.hpp"
 #include "pmix/launcher/head/inquiry.hpp"
 #include "pmix/launcher/head/job.hpp"
+#include "pmix/launcher/head/names.hpp"
 #include "pmix/launcher/node/node.hpp"
 
 namespace skua::launcher {
 
-// What mpirun alone does: it places the jobs, judges what the nodes tell of them, and keeps published names.
+// What mpirun alone does: it places the jobs, and judges what the nodes tell of them.
 // A failure ends its own job. The jobs that are connected to it see that for themselves, and abort.
 class Head {
  public:
@@ -24,7 +24,6 @@ class Head {
   [[noreturn]] void exit_with_verdict();
 
  private:
-  void serve_names();
   void follow_ranks();
   template <class News>
   void on_news_of_job(const std::function<void(Job&, const News&)>& handler);
@@ -46,7 +45,11 @@ class Head {
   void survive(Job& job, const NodesLost& loss);
 
   void judge(Job& job, std::optional<Failure> failure);
-  bool report_to_parent(const std::string& key, const std::string& message);
+  // False unless a parent is still waiting, with this key published, to hear from the job that it has
+  // spawned.
+  bool report_to_parent(const std::string& key, const std::string& message) {
+    return names_.replace(key, message);
+  }
   void record(const Failure& failure);
   void end_jobs(int signal);
   void finish(int linger_milliseconds);
@@ -60,8 +63,8 @@ class Head {
   int last_job_ = 0;
   int first_size_ = 0;
   int first_universe_ = 0;
-  std::map<std::string, std::string> names_;
   Bulletin bulletin_{tree_};
+  Names names_{tree_, bulletin_};
 
   // Whether all jobs have been told to end, or have.
   bool is_ending_ = false;

@@ -56,7 +56,7 @@ bool Job::count(const StepDone& done) {
 }
 
 bool Job::uses_any(const NodesLost& loss) const {
-  return std::ranges::any_of(nodes, [&](int node) { return node >= loss.first && node <= loss.last; });
+  return std::ranges::any_of(nodes, [&](int node) { return loss.includes(node); });
 }
 
 void Job::signal_ranks(int signal) const { tree_.send(all_nodes, SignalJob{number, signal}); }

@@ -52,9 +52,8 @@ void Machines::ready(int node, int capacity) {
 }
 
 void Machines::lost(const NodesLost& loss) {
-  const auto is_lost = [&](int node) { return node >= loss.first && node <= loss.last; };
-  std::erase_if(starting_, is_lost);
-  std::erase_if(nodes_, [&](const auto& entry) { return is_lost(entry.second); });
+  std::erase_if(starting_, [&](int node) { return loss.includes(node); });
+  std::erase_if(nodes_, [&](const auto& entry) { return loss.includes(entry.second); });
 }
 
 std::optional<int> Machines::node_of(const Host& host) const {

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "pmix/launcher/placement/mapping.hpp"
+#include "pmix/launcher/system/output.hpp"
 
 namespace skua::launcher {
 namespace {

@@ -5,17 +5,9 @@
 
 #include "pmix/launcher/placement/layout.hpp"
 #include "pmix/launcher/placement/topology.hpp"
+#include "pmix/launcher/system/program.hpp"
 
 namespace skua::launcher {
-
-// A program that has been found, with all that its ranks share.
-struct App {
-  std::string path;
-  std::vector<std::string> command;
-  // Empty for mpirun's own.
-  std::string folder;
-  Environment environment;
-};
 
 struct RankPlan {
   int rank = 0;
@@ -38,10 +30,6 @@ void keep_to_allowed_cpus(Topology& topology, const Placement& placement);
 
 // Binds the ranks that the layout gives to one of its hosts.
 JobPlan place_ranks(const JobRequest& request, const Layout& layout, int host, const Topology& topology);
-
-// A name without a slash is looked for in the search path and then, as Open MPI does, in `folder`. Throws
-// a ProgramError.
-std::string find_program(const std::string& name, const std::string& search_path, const std::string& folder);
 
 // Finds the program and settles its environment, on top of `inherited`.
 App prepare_app(const JobRequest& request, const AppRequest& app, const Environment& inherited);

@@ -3,8 +3,9 @@
 #include <set>
 
 #include "pmix/client/rank_status.hpp"
+#include "pmix/launcher/node/collector.hpp"
+#include "pmix/launcher/node/plan.hpp"
 #include "pmix/launcher/node/server.hpp"
-#include "pmix/launcher/system/output.hpp"
 #include "pmix/launcher/system/processes.hpp"
 
 namespace skua::launcher {

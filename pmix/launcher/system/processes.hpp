@@ -10,7 +10,8 @@
 
 #include "mpi/base/descriptor.hpp"
 #include "pmix/launcher/failure.hpp"
-#include "pmix/launcher/node/plan.hpp"
+#include "pmix/launcher/placement/topology.hpp"
+#include "pmix/launcher/system/program.hpp"
 
 namespace skua::launcher {
 

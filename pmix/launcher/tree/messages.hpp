@@ -185,6 +185,7 @@ struct NodesLost {
   // Names the host and the cause.
   std::string message;
 
+  bool includes(int node) const { return node >= first && node <= last; }
   auto fields() { return std::tie(first, last, message); }
 };
 

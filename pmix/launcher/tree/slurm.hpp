@@ -8,12 +8,6 @@ namespace skua::launcher {
 // a greeting with its node's name, address and port.
 inline constexpr std::string_view slurm_daemon_option = "--slurm-daemon";
 
-// Reads Slurm's "gpu[01-03,7],login".
-std::vector<std::string> expand_node_list(std::string_view text);
-
-// The nodes of the Slurm job that these variables describe, with a slot for each task. Empty outside one.
-std::vector<Host> slurm_allocation(const Environment& environment);
-
 // One srun that starts a daemon on each of some nodes.
 class SlurmStep {
  public:

@@ -6,10 +6,11 @@
 
 #include "mpi/base/parsing.hpp"
 #include "pmix/launcher/command_line.hpp"
+#include "pmix/launcher/placement/allocation.hpp"
 #include "pmix/launcher/system/output.hpp"
+#include "pmix/launcher/tree/agents.hpp"
 #include "pmix/launcher/tree/doorway.hpp"
 #include "pmix/launcher/tree/link.hpp"
-#include "pmix/launcher/tree/slurm.hpp"
 #include "tests/unit/error_message.hpp"
 #include "tests/unit/scratch_folder.hpp"
 
