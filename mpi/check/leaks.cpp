@@ -52,7 +52,7 @@ void add_leak(std::string_view name, const Origin& origin, Count handles) {
 }  // namespace
 
 void handle_made(const char* noun, HandleIndex index) {
-  const UserCall* call = UserCall::current();
+  UserCall* call = UserCall::current();
   if (call == nullptr || !is_checked(Topic::handles) || is_exempt(noun, index)) return;
   const Origin origin = Origin::of(*call);
   const Guard guard(state.mutex);

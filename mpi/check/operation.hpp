@@ -68,6 +68,8 @@ struct CheckedCall : Extension {
   static Operation& operation_of(UserCall& call);
 
   std::unique_ptr<Operation> operation;
+  // Once it has been found on the stack, which is slow.
+  const Site* site = nullptr;
   // Whether the call is a collective, or ends one.
   bool has_collective = false;
   std::optional<memcheck::Muted> muted;

@@ -6,6 +6,7 @@
 
 #include "mpi/base/hash.hpp"
 #include "mpi/base/symbols.hpp"
+#include "mpi/check/operation.hpp"
 #include "mpi/core/observer.hpp"
 #include "mpi/core/runtime.hpp"
 
@@ -69,12 +70,15 @@ const Frame& frame_at(Key key) {
 
 }  // namespace
 
-const Site& Site::of(const UserCall& call) {
+const Site& Site::of(UserCall& call) {
   const Frame& caller = frame_at({call.name, reinterpret_cast<std::uintptr_t>(call.caller)});
-  return (caller.is_ours ? first_frame_outside(&caller) : caller).site;
+  if (!caller.is_ours) return caller.site;
+  const Site*& found = CheckedCall::of(call).site;
+  if (found == nullptr) found = &first_frame_outside(&caller).site;
+  return *found;
 }
 
-const Origin& Origin::of(const UserCall& call) { return Site::of(call).origin; }
+const Origin& Origin::of(UserCall& call) { return Site::of(call).origin; }
 
 std::string_view Origin::function() const {
   const std::string_view whole = name.data();

@@ -14,7 +14,7 @@ namespace skua::check {
 // Who made a call and where, in a form that means the same to another process.
 struct Origin {
   // That of its Site.
-  static const Origin& of(const UserCall& call);
+  static const Origin& of(UserCall& call);
 
   // Without the _c of a large-count form.
   std::string_view function() const;
@@ -34,7 +34,7 @@ struct Origin {
 // A place where the program calls a function. There is one object for each, which lasts for good.
 struct Site {
   // During the call. It may look at the stack, and take the loader's lock.
-  static const Site& of(const UserCall& call);
+  static const Site& of(UserCall& call);
 
   Origin origin;
   // The path of the program or library, or empty if the call comes from neither.

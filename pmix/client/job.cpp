@@ -149,12 +149,27 @@ void commit(pmix_scope_t scope, const char* key, std::string bytes) {
   check(PMIx_Commit(), "cannot publish this rank's address");
 }
 
+// When a script's program hangs up, PMIx takes its rank for lost and releases those that wait for the
+// next one. They all come back, but not for ever, since the loss may be real.
+void fence(const std::vector<pmix_proc_t>& members, bool spreads) {
+  constexpr int seconds_of_patience = 30;
+  InfoList settings;
+  if (spreads) settings.add(PMIX_COLLECT_DATA, &spreads, PMIX_BOOL);
+  const auto meet = [&] {
+    return PMIx_Fence(members.data(), members.size(), settings.data(), settings.size());
+  };
+  pmix_status_t status = meet();
+  if (status == PMIX_ERR_PARTIAL_SUCCESS) settings.add(PMIX_TIMEOUT, &seconds_of_patience, PMIX_INT);
+  while (status == PMIX_ERR_PARTIAL_SUCCESS) status = meet();
+  check_patiently(status, "cannot meet the other ranks");
+}
+
 // mpirun's PMIx server completes this by itself.
 void meet_on_node(const std::vector<int>& ranks) {
   std::vector<pmix_proc_t> members;
   members.reserve(ranks.size());
   for (const int rank : ranks) members.push_back(process_name(client().self->nspace, rank));
-  check_patiently(PMIx_Fence(members.data(), members.size(), nullptr, 0), "cannot meet the other ranks");
+  fence(members, false);
 }
 
 void print_reason(const std::string& reason) {
@@ -203,11 +218,7 @@ std::string host_of(int rank) {
 
 void post(const char* key, std::string bytes) { commit(PMIX_GLOBAL, key, std::move(bytes)); }
 
-void barrier(bool spreads) {
-  const pmix_info_t collect = flag(PMIX_COLLECT_DATA);
-  check_patiently(PMIx_Fence(nullptr, 0, spreads ? &collect : nullptr, spreads ? 1 : 0),
-                  "cannot meet the other ranks");
-}
+void barrier(bool spreads) { fence({}, spreads); }
 
 std::string fetch(int rank, const char* key) {
   const pmix_proc_t owner = process_name(client().self->nspace, rank);

@@ -6,6 +6,7 @@
 #pragma GCC visibility pop
 
 #include <array>
+#include <cstdint>
 #include <cstdlib>
 #include <cstring>
 #include <map>

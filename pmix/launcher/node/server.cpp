@@ -181,11 +181,6 @@ pmix_server_module_t server_callbacks() {
   return callbacks;
 }
 
-// Loading zlib takes a twentieth of a short job, and little that ranks post is long enough to be compressed.
-Environment without_compression() {
-  return {{"PMIX_MCA_pcompress", "^zlib"}, {"PMIX_MCA_pcompress_base_silence_warning", "1"}};
-}
-
 void describe_rank(InfoList& job, const Layout& layout, int rank, std::uint16_t local_rank) {
   const auto number = static_cast<pmix_rank_t>(rank);
   InfoList facts;
@@ -234,7 +229,6 @@ void start_pmix_server(const Topology& topology, const std::string& host_name) {
   // for daemons.
   setenv("PMIX_MCA_gds", "hash", 1);
   setenv("PMIX_MCA_psec", "native", 1);
-  for (const auto& [name, value] : without_compression()) setenv(name.c_str(), value.c_str(), 1);
 
   // Given no topology, PMIx would load its own. It keeps the pointer, where add() would make a copy.
   static char source[] = "hwloc";
@@ -285,7 +279,6 @@ Environment ServedJob::contact_variables(int rank) const {
   check(PMIx_server_setup_fork(&client, &entries), "cannot prepare a rank");
   Environment variables = parse_environment(entries);
   PMIX_ARGV_FREE(entries);
-  override_with(variables, without_compression());
   return variables;
 }
 
