@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstdlib>
 #include <mutex>
+#include <new>
 #include <utility>
 
 #include "accelerator/holds.hpp"
@@ -146,6 +147,22 @@ Mapping::~Mapping() {
   if (entry_ == nullptr) return;
   const Guard guard(device_.mutex_);
   ImportCache::give_back(*entry_);
+}
+
+std::byte* allocate_host_pages(std::size_t bytes) {
+  void* pages = std::aligned_alloc(largest_page, bytes);
+  if (pages == nullptr) throw std::bad_alloc();
+  return static_cast<std::byte*>(pages);
+}
+
+bool unpin(std::byte* memory) {
+  for (Device* device = newest_device; device != nullptr; device = device->older_) {
+    const Guard guard(device->mutex_);
+    const NoHolds no_holds;
+    if (!no_holds) return false;
+    if (std::erase(device->pinned_, memory) != 0 && device->engine_.is_alive()) device->engine_.unpin(memory);
+  }
+  return true;
 }
 
 bool release_idle_mappings() {

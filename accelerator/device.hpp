@@ -29,7 +29,8 @@ class Device {
   // Nothing for managed and other special memory, which network libraries may take wrongly.
   std::optional<NativeMemory> describe(std::byte* address, std::size_t bytes);
 
-  // Makes copies to and from `memory` faster if it can. It must stay mapped until release_devices().
+  // Makes copies to and from `memory` faster if it can. It must stay mapped until it is unpinned, as
+  // release_devices() does too.
   void pin(std::span<std::byte> memory);
 
  private:
@@ -37,6 +38,7 @@ class Device {
   friend class DeviceScratch;
   friend class ProgramStream;
   friend class Queue;
+  friend bool unpin(std::byte* memory);
   friend bool release_idle_mappings();
   friend void release_devices();
 
@@ -83,6 +85,10 @@ class DeviceScratch {
   std::span<std::byte> block_;
 };
 
+// Whole pages, which can be pinned, for std::free to release. `bytes` is a multiple of `largest_page`.
+inline constexpr std::size_t largest_page = 64 * KiB;
+std::byte* allocate_host_pages(std::size_t bytes);
+
 // The component in use. Null while the process cannot have device memory.
 Driver* find_driver();
 
@@ -102,6 +108,9 @@ class Mapping {
   ImportCache::Entry* entry_ = nullptr;
   std::byte* address_ = nullptr;
 };
+
+// Undoes Device::pin on every device. False if a held stream keeps it from doing so for now.
+bool unpin(std::byte* memory);
 
 // Closes the mappings that have not been used lately. Returns whether any remain.
 bool release_idle_mappings();

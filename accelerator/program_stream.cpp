@@ -14,8 +14,6 @@
 namespace skua::accelerator {
 namespace {
 
-constexpr std::size_t largest_page = 64 * KiB;
-
 constinit std::mutex opening;
 std::vector<ProgramStream*>& all_streams = *new std::vector<ProgramStream*>;
 
@@ -83,8 +81,7 @@ void ProgramStream::check_not_capturing() const {
 // The memory is ours and not the driver's, so that it outlives a reset of the device.
 PinnedBlock ProgramStream::allocate(std::size_t bytes) {
   PinnedBlock block{.bytes = std::bit_ceil(std::max(bytes, largest_page))};
-  block.address = static_cast<std::byte*>(std::aligned_alloc(largest_page, block.bytes));
-  if (block.address == nullptr) throw std::bad_alloc();
+  block.address = allocate_host_pages(block.bytes);
   const Status status = engine_.map(block.address, block.bytes, block.mapped);
   if (status != Status::ok) std::free(block.address);
   device_.check(status, "pin host memory for a stream");

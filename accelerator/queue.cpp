@@ -1,8 +1,6 @@
 #include "accelerator/queue.hpp"
 
-#include <cstdlib>
 #include <cstring>
-#include <new>
 
 #include "mpi/base/parameters.hpp"
 #include "mpi/base/statistics.hpp"
@@ -13,7 +11,6 @@ namespace {
 // Small transfers pass through pinned memory of our own. The driver stages larger ones as well as we could.
 constexpr std::size_t largest_staged = 64 * KiB;
 constexpr std::size_t host_stage_bytes = 256 * KiB;
-constexpr std::size_t largest_page = 64 * KiB;
 
 // The driver gives a plain upload below this size to the compute engine, which on a shared GPU first has to
 // switch context, at twenty times the cost. Rows with unequal pitches always go to a copy engine.
@@ -42,10 +39,7 @@ void Queue::wait() {
 
 std::byte* Queue::take_host_stage(std::size_t bytes) {
   std::byte*& stage = device_.host_stage_;
-  if (stage == nullptr) {
-    stage = static_cast<std::byte*>(std::aligned_alloc(largest_page, host_stage_bytes));
-    if (stage == nullptr) throw std::bad_alloc();
-  }
+  if (stage == nullptr) stage = allocate_host_pages(host_stage_bytes);
   if (host_stage_used_ == 0) device_.pin_locked({stage, host_stage_bytes});
   if (host_stage_used_ + bytes > host_stage_bytes) wait();
   std::byte* taken = stage + host_stage_used_;

@@ -10,7 +10,8 @@
 namespace skua::p2p::staging {
 namespace {
 
-// Pinning takes milliseconds in every process that uses an arena, so arenas are few and last for good.
+// Pinning takes milliseconds in every process that uses an arena, so arenas are few and last as long as
+// their owner.
 constexpr std::size_t arena_bytes = 16 * MiB;
 constexpr std::size_t slot_alignment = 4 * KiB;
 
@@ -19,8 +20,8 @@ struct Pool {
   std::vector<std::byte*> arenas;
   // From start to end.
   std::map<std::byte*, std::byte*> taken;
-  // The arenas of other processes, by owner and place in its heap.
-  std::map<std::pair<ProcessId, std::uint64_t>, std::shared_ptr<std::byte>> mapped;
+  // The arenas of other processes, by owner and place in its heap. Owners go by name, since ids are reused.
+  std::map<std::pair<std::uint64_t, std::uint64_t>, std::shared_ptr<std::byte>> mapped;
 
   // The lowest gap keeps the memory in use small.
   std::byte* find_gap(std::byte* arena, std::size_t bytes) const {
@@ -29,6 +30,13 @@ struct Pool {
       gap = slot->second;
     }
     return gap + bytes <= arena + arena_bytes ? gap : nullptr;
+  }
+
+  void unmap_arenas_of_departed() {
+    std::erase_if(mapped, [](const auto& entry) {
+      const auto& [key, arena] = entry;
+      return !transport::find_by_name(key.first) && accelerator::unpin(arena.get());
+    });
   }
 
   bool grow() {
@@ -70,8 +78,9 @@ void give_back(std::span<std::byte> slot) {
 
 const std::byte* map(ProcessId owner, const transport::RemoteMemory& slot, accelerator::Device* device) {
   const Guard guard(pool().mutex);
-  std::shared_ptr<std::byte>& arena = pool().mapped[{owner, slot.block_offset}];
+  std::shared_ptr<std::byte>& arena = pool().mapped[{transport::name_of(owner), slot.block_offset}];
   if (arena == nullptr) {
+    pool().unmap_arenas_of_departed();
     transport::RemoteMemory start = slot;
     start.address = slot.block_address;
     arena = transport::process(owner).neighbour().map(start);

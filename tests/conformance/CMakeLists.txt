@@ -37,9 +37,10 @@ skua_add_job(file.huge file RANKS 1 LABELS heavy ARGUMENTS --gtest_filter=HugeFi
 skua_add_chapter(dynamic ONLY np1 np3 mpich RUNS two_copy threaded)
 skua_add_job(dynamic.churn dynamic RANKS 1 LABELS heavy
   ARGUMENTS --gtest_also_run_disabled_tests --gtest_filter=*Churn*)
+skua_add_job(dynamic.device dynamic ${skua_run_device} ARGUMENTS --gtest_filter=*Device* LABELS device)
 function(add_actor abi library)
   add_executable(actor_${abi} actor.cpp)
-  target_link_libraries(actor_${abi} PRIVATE ${library})
+  target_link_libraries(actor_${abi} PRIVATE ${library} skua_test_device)
   target_compile_definitions(dynamic_${abi} PRIVATE ACTOR="$<TARGET_FILE:actor_${abi}>")
   add_dependencies(dynamic_${abi} actor_${abi})
 endfunction()

@@ -12,6 +12,8 @@
 #include <string>
 #include <vector>
 
+#include "tests/accelerator/test_device.hpp"
+
 namespace {
 
 char* program = nullptr;
@@ -98,6 +100,18 @@ void send_and_forget(int count) {
   MPI_Request_free(&request);
 }
 
+// Sends each partner 200,000 equal bytes, from the kind of memory that SKUA_TEST_MEMORY names.
+void send_filled(int byte) {
+  using namespace skua::test_device;
+  const std::vector<char> bytes(200'000, static_cast<char>(byte));
+  void* memory = allocate(memory_for(0), bytes.size());
+  upload(memory_for(0), memory, bytes.data(), bytes.size());
+  for (int rank = 0; rank < query(MPI_Comm_remote_size, partner); ++rank) {
+    MPI_Send(memory, static_cast<int>(bytes.size()), MPI_BYTE, rank, 0, partner);
+  }
+  release(memory_for(0), memory);
+}
+
 void take_step(const std::string& step, const std::string& value) {
   const int number = static_cast<int>(std::strtol(value.c_str(), nullptr, 10));
   if (step == "tell") {
@@ -130,6 +144,8 @@ void take_step(const std::string& step, const std::string& value) {
     merge_and_count();
   } else if (step == "send") {
     send_and_forget(number);
+  } else if (step == "fill") {
+    send_filled(number);
   } else if (step == "barrier") {
     MPI_Barrier(partner);
   } else if (step == "disconnect") {

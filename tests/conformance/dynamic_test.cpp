@@ -49,8 +49,7 @@ void merge_and_count(MPI_Comm actors) {
 }
 
 void expect_error(int code, int expected_class, const std::string& cause) {
-  EXPECT_EQ(error_class(code), expected_class);
-  EXPECT_NE(error_string(code).find(cause), std::string::npos) << error_string(code);
+  EXPECT_TRUE(is_refusal(code, expected_class, cause));
 }
 
 void expect_spawn_to_fail(const char* program, Words words, MPI_Info info, const std::string& cause) {
@@ -96,6 +95,24 @@ TEST(Spawn, ChildrenKnowTheirPlaceAndTheirParents) {
   merge_and_count(children);
   MPI_Comm_disconnect(children.address());
   EXPECT_EQ(children.get(), MPI_COMM_NULL);
+}
+
+TEST(Spawn, DeviceMessagesComeFromTheLatestChildAndLeaveNothingPinned) {
+  if (!test_device::is_simulated()) GTEST_SKIP() << "needs the test accelerator";
+  std::size_t pinned_for_one = 0;
+  for (int round = 1; round <= 3; ++round) {
+    Comm child = spawn(1, {text("fill=", round).c_str(), "tell=pid", "disconnect"});
+    Payload incoming(200'000);
+    Requests requests = {incoming.start_receive(0, 0, child)};
+    wait_for(requests);
+    EXPECT_TRUE(incoming.holds(Bytes(incoming.size(), round))) << "round " << round;
+    const pid_t pid = std::stoi(hear(child).front());
+    MPI_Comm_disconnect(child.address());
+    // The next child then takes this one's place in the table of processes.
+    while (kill(pid, 0) == 0) usleep(1000);
+    if (round == 1) pinned_for_one = test_device::controls().usage.pinned_bytes;
+    EXPECT_EQ(test_device::controls().usage.pinned_bytes, pinned_for_one);
+  }
 }
 
 TEST(Spawn, SeveralProgramsWithArgumentsOnlyAtTheRoot) {
