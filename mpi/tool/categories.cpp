@@ -15,13 +15,13 @@ std::span<const Category> categories() {
       {"network", "The network between nodes.", {"network_", "transport"}, Scope::all_equal},
       {"wait", "Waiting for other ranks.", {"wait_"}, Scope::local},
       {"comm", "Communicators.", {"comm_"}, Scope::all_equal},
-      {"coll", "Collective operations.", {"coll_"}, Scope::all_equal},
+      {"coll", "Collective operations.", {"coll"}, Scope::all_equal},
       {"rma", "One-sided communication.", {"rma_"}, Scope::all_equal},
-      {"io", "Files.", {"io_"}, Scope::all_equal},
       {"device",
        "Buffers in GPU memory.",
        {"device_", "accelerator", "memory_alloc_kinds"},
        Scope::all_equal},
+      {"profile", "The report of mpirun --profile.", {"profile"}, Scope::all_equal},
       {"launcher", "mpirun, which has read these before any rank starts.", {"launcher_"}, Scope::read_only}};
   return all;
 }

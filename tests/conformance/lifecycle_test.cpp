@@ -1,5 +1,4 @@
-// Starting and ending MPI, in friendly and hostile surroundings. Each test is a job of its own, with
-// --no-init.
+// Starting and ending MPI, in friendly and hostile surroundings. Each test is its own job, with --no-init.
 
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -172,6 +171,8 @@ TEST(Lifecycle, ToolsWorkBeforeAndAfterTheWorld) {
     MPI_T_cvar_handle_alloc(index, nullptr, &handle, &count);
     return handle;
   };
+  for (const char* name : {"coll", "coll_direct_ranks", "profile", "profile_timeline", "transport"})
+    control(name, MPI_T_SCOPE_ALL_EQ);
   const unsigned long long limit = 16;
   const int too_many = 17;
   EXPECT_EQ(MPI_T_cvar_write(control("eager_limit", MPI_T_SCOPE_LOCAL), &limit), MPI_SUCCESS);
