@@ -25,9 +25,9 @@ function(skua_add_fortran target)
     ${generated}/entry_points.cpp callbacks.cpp procedures.cpp sections.cpp text.cpp ${modules} ${arg_SOURCES})
   add_dependencies(${target} ${target}_generated)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR} family/${arg_FAMILY} ${generated})
-  # The glue is thin, so that more optimisation would only take time.
+  # The glue only passes arguments on, so that more optimisation would only take time.
   target_compile_options(${target} PRIVATE
-    $<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions -fno-plt $<$<CONFIG:Release>:-O1>>)
+    $<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions -fno-plt $<$<CONFIG:Release>:-O1 -foptimize-sibling-calls>>)
   target_link_libraries(${target} PUBLIC ${arg_C_LIBRARY})
   cmake_path(GET arg_LIBRARY PARENT_PATH folder)
   cmake_path(GET arg_LIBRARY FILENAME name)

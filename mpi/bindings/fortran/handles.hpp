@@ -48,7 +48,7 @@ class ChangedHandle {
 template <class Handle>
 class Handles : public Scratch<Handle> {
  public:
-  [[gnu::noinline]] Handles(const int* handles, long count) : Scratch<Handle>(count) {
+  Handles(const int* handles, long count) : Scratch<Handle>(count) {
     for (long index = 0; index < count; ++index) this->data_[index] = c_handle<Handle>(handles[index]);
   }
 };
@@ -57,7 +57,7 @@ template <class Handle>
 class ChangedHandles : public Handles<Handle> {
  public:
   ChangedHandles(int* handles, long count) : Handles<Handle>(handles, count), targets_(handles) {}
-  [[gnu::noinline]] ~ChangedHandles() {
+  ~ChangedHandles() {
     for (long index = 0; index < this->size_; ++index) {
       const int handle = fortran_handle(this->data_[index]);
       if (handle != targets_[index]) targets_[index] = handle;

@@ -2,20 +2,6 @@
 
 namespace skua::fortran {
 
-NativeDescriptor::NativeDescriptor(const InteroperableDescriptor* given) {
-  address = given->address;
-  offset = 0;
-  version = 0;
-  type = 0;
-  attribute = 0;
-  element_bytes = given->element_bytes;
-  rank = given->rank;
-  span = 1;
-  for (int index = 0; address != nullptr && index < rank; ++index) {
-    dimensions[index] = {given->dimensions[index].stride_in_bytes, 0, given->dimensions[index].extent - 1};
-  }
-}
-
 // Once the call has failed, no more is done.
 bool Sections::has_gaps(const Descriptor* section) const {
   return code == MPI_SUCCESS && !section->is_contiguous();

@@ -5,10 +5,29 @@
 namespace skua::fortran {
 
 struct NativeDescriptor : Descriptor {
-  explicit NativeDescriptor(const InteroperableDescriptor* given);
+  explicit NativeDescriptor(const InteroperableDescriptor* given) {
+    address = given->address;
+    offset = 0;
+    element_bytes = given->element_bytes;
+    version = 0;
+    rank = given->rank;
+    type = 0;
+    attribute = 0;
+    span = 1;
+    if (address == nullptr) return;
+    for (int index = 0; index < given->rank; ++index) {
+      dimensions[index] = {given->dimensions[index].stride_in_bytes, 0, given->dimensions[index].extent - 1};
+    }
+  }
 
   operator const Descriptor*() const { return this; }
 };
+
+// The usual buffers, which a call passes on with no Sections.
+[[gnu::always_inline]] inline bool is_scalar_or_dense_vector(const Descriptor* section) {
+  return section->rank == 0 ||
+         (section->rank == 1 && section->dimensions[0].stride * section->span == section->element_size());
+}
 
 // Turns the array sections of one call into plain addresses. A contiguous one needs nothing more.
 class Sections {
@@ -17,19 +36,18 @@ class Sections {
 
   // Describes the section by a datatype, and points `count` and `datatype` to that.
   template <class Count>
-  [[gnu::always_inline]] void* typed(const Descriptor* section, Count*& count, int*& datatype,
-                                     int partitions = 1) {
+  void* typed(const Descriptor* section, Count*& count, int*& datatype, int partitions = 1) {
     static constinit Count one = 1;
-    if (needs_work(section) && view(section, partitions, *count, datatype)) count = &one;
+    if (has_gaps(section) && view(section, partitions, *count, datatype)) count = &one;
     return section->address;
   }
   // For collectives, whose buffers share a datatype or are counted in its extent.
   void* copied(const Descriptor* section, SectionUse use) {
-    return needs_work(section) ? copy(section, use) : section->address;
+    return has_gaps(section) ? copy(section, use) : section->address;
   }
   // For memory that MPI goes on using by its address.
   void* whole(const Descriptor* section) {
-    if (needs_work(section)) code = skua_fortran_refuse_section(&call_);
+    if (has_gaps(section)) code = skua_fortran_refuse_section(&call_);
     return section->address;
   }
   void* first(const Descriptor* section) const { return section->address; }
@@ -45,13 +63,6 @@ class Sections {
  private:
   static constexpr int most_buffers = 2;
 
-  [[gnu::always_inline]] bool needs_work(const Descriptor* section) const {
-    const bool is_plain_vector =
-        section->rank == 1 && section->dimensions[0].stride * section->span == section->element_size();
-    if (section->rank == 0 || is_plain_vector) [[likely]]
-      return false;
-    return has_gaps(section);
-  }
   bool has_gaps(const Descriptor* section) const;
   bool view(const Descriptor* section, int partitions, MPI_Count count, int*& datatype);
   void* copy(const Descriptor* section, SectionUse use);

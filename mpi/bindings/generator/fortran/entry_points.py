@@ -51,12 +51,14 @@ class Signature:
     # Each is a type and a name.
     parameters: list[tuple[str, str]]
 
-    def head(self, name: str, *first: str) -> str:
-        return f"{self.result} {name}({', '.join([*first, *map(' '.join, self.parameters)])})"
+    def head(self, name: str, *more: str) -> str:
+        """Further parameters come last, so that a caller can leave the others in their registers."""
+        return f"{self.result} {name}({', '.join([*map(' '.join, self.parameters), *more])})"
 
-    def forward(self, name: str, body: str, target: str) -> str:
-        names = [target, *(name for _, name in self.parameters)]
-        return f"{self.head(name)} {{ return {body}({', '.join(names)}); }}"
+    def invocation(self, name: str, *more: str, buffer: str = "{}") -> str:
+        """Passes the parameters on. `buffer` is a format for those that are descriptors."""
+        passed = [buffer.format(name) if "Descriptor" in c_type else name for c_type, name in self.parameters]
+        return f"{name}({', '.join([*passed, *more])})"
 
 
 def pointer_type(argument: Argument) -> str:
@@ -77,9 +79,11 @@ def signature(call: Call, buffer_type: str = "void*") -> Signature:
     return Signature(call.function.result or "void", parameters + ierror + lengths)
 
 
-def linkage(call: Call) -> str:
-    is_fast = "fast" in call.function.traits and not call.function.large
-    return "[[gnu::always_inline]] static inline" if is_fast else "static"
+def inlining(call: Call) -> str:
+    """What starts the definition of an entry point."""
+    # MPI_Waitall is flattened further in, and so lacks the trait.
+    is_fast = "fast" in call.function.traits or call.name == "MPI_Waitall"
+    return "[[gnu::flatten]] " if is_fast and not call.function.large else ""
 
 
 def plain_procedures(call: Call, stem: str, target: str) -> list[str]:
@@ -88,10 +92,11 @@ def plain_procedures(call: Call, stem: str, target: str) -> list[str]:
     invocation = f"call({', '.join(a.expression for a in call.arguments if a.expression)})"
     statement = f"give(ierror, {invocation})" if call.has_ierror else invocation
     head = plain.head(f"convert_{stem}", f"decltype(&{target.replace('@', 'P')}) call")
-    return [
-        f"{linkage(call)} {head} {{\n  {'return ' if call.function.result else ''}{statement};\n}}",
-        *(plain.forward(f"skua_{p}{stem}", f"convert_{stem}", target.replace("@", p)) for p in PREFIXES),
-    ]
+    definitions = [f"static {head} {{\n  {'return ' if call.function.result else ''}{statement};\n}}"]
+    for prefix in PREFIXES:
+        forward = plain.invocation(f"convert_{stem}", target.replace("@", prefix))
+        definitions.append(f"{inlining(call)}{plain.head(f'skua_{prefix}{stem}')} {{ return {forward}; }}")
+    return definitions
 
 
 def section_address(call: Call, buffer: Argument) -> str:
@@ -126,7 +131,19 @@ def section_converter(call: Call, name: str, plain: str) -> str:
         f"sections.finish({'request' if is_pending_collective(call) else 'nullptr'}, ierror)",
     ]
     head = signature(call, "const Descriptor*").head(name, f"decltype(&{plain}) call")
-    return f"{linkage(call)} {head} {{\n" + "".join(f"  {statement};\n" for statement in statements) + "}"
+    return f"static {head} {{\n" + "".join(f"  {statement};\n" for statement in statements) + "}"
+
+
+def section_procedure(call: Call, name: str, converter: str, plain: str) -> str:
+    """Goes straight to `plain` unless a buffer may have gaps."""
+    own = signature(call, "const Descriptor*")
+    is_usual = " && ".join(f"is_scalar_or_dense_vector({a.name})" for a in call.passed if a.section)
+    return (
+        f"{own.head(name)} {{\n"
+        f"  if ({is_usual}) [[likely]] return {own.invocation(plain, buffer='{}->address')};\n"
+        f"  {own.invocation(converter, plain)};\n"
+        "}"
+    )
 
 
 class Library:
@@ -172,13 +189,12 @@ class Library:
     def add_interoperable(self, call: Call, suffix: str) -> None:
         """What our modules bind to. It goes by way of the standard's name, for profiling libraries."""
         native = signature(call, "const Descriptor*")
-        buffers = {argument.name for argument in call.passed if argument.section}
-        passed = [f"NativeDescriptor({name})" if name in buffers else name for _, name in native.parameters]
         for name in (f"{prefix}{call.function.name}{suffix}" for prefix in PREFIXES):
             head = signature(call, "const InteroperableDescriptor*").head(f"{name}_cfi")
+            forward = native.invocation(f"{name.lower()}_", buffer="NativeDescriptor({})")
             self.definitions += [
                 f"{EXPORTED} {native.head(f'{name.lower()}_')};",
-                f"{EXPORTED} {head} {{ {name.lower()}_({', '.join(passed)}); }}",
+                f"{inlining(call)}{EXPORTED} {head} {{ {forward}; }}",
             ]
 
     def add_sections(self, call: Call, suffix: str, targets: dict[str, str]) -> dict[str, str]:
@@ -188,6 +204,5 @@ class Library:
             self.converters.add(converter)
             self.definitions.append(section_converter(call, converter, targets[""]))
         functions = {prefix: f"skua_{prefix}{name}{suffix}" for prefix in PREFIXES}
-        by_descriptor = signature(call, "const Descriptor*")
-        self.definitions += [by_descriptor.forward(functions[p], converter, targets[p]) for p in PREFIXES]
+        self.definitions += [section_procedure(call, functions[p], converter, targets[p]) for p in PREFIXES]
         return functions
