@@ -77,9 +77,13 @@ template <std::size_t width>
   if (!place || count - 1 >= longest_direct_copy / width)
     return put_by_window({destination, source, count, width}, pe, when);
   // Bytes that make up a word may be polled as one.
-  count* width == 8   ? copy_elements<8>(place.data(), source, 1)
-  : count* width == 4 ? copy_elements<4>(place.data(), source, 1)
-                      : copy_elements<width>(place.data(), source, count);
+  if (count * width == 8) {
+    copy_elements<8>(place.data(), source, 1);
+  } else if (count * width == 4) {
+    copy_elements<4>(place.data(), source, 1);
+  } else {
+    copy_elements<width>(place.data(), source, count);
+  }
   place.wake_owner();
 }
 
@@ -234,9 +238,8 @@ template <std::size_t width>
 template <class T>
 Watch watch(const volatile T* variables, int comparison, std::type_identity_t<T> value, std::size_t count = 1,
             const int* excluded = nullptr) {
-  return {
-      variables,          count, excluded, comparison, nullptr, static_cast<std::uint64_t>(value), sizeof(T),
-      std::is_signed_v<T>};
+  const auto bits = static_cast<std::uint64_t>(value);
+  return {variables, count, excluded, comparison, nullptr, bits, sizeof(T), std::is_signed_v<T>};
 }
 
 template <class T>

@@ -14,7 +14,7 @@ void copy(AnyParameter& parameter, const std::string& value, const std::string& 
 }
 
 // A program may depend on a higher limit. A lower one is tuning for the other MPI, and would only slow Skua.
-void raise(AnyParameter& parameter, const std::string& value, const std::string& variable) {
+void only_raise(AnyParameter& parameter, const std::string& value, const std::string& variable) {
   const std::int64_t before = parameter.number();
   parameter.assign(value, variable);
   if (parameter.number() < before) parameter.assign(parameter.default_text(), "default");
@@ -22,7 +22,8 @@ void raise(AnyParameter& parameter, const std::string& value, const std::string&
 
 // Open MPI's value is a list, as in "ssh : rsh".
 void copy_first(AnyParameter& parameter, const std::string& value, const std::string& variable) {
-  for (const std::string& first : split(value, ":")) return parameter.assign(first, variable);
+  const std::vector<std::string> choices = split(value, ":");
+  if (!choices.empty()) parameter.assign(choices.front(), variable);
 }
 
 void choose_ucc(AnyParameter& parameter, const std::string& value, const std::string& variable) {
@@ -39,11 +40,11 @@ struct Equivalent {
 
 // No choice of transport is here: Skua's own is never slower, and cannot name something that is missing.
 constexpr Equivalent equivalents[] = {
-    {"eager_limit", raise,
+    {"eager_limit", only_raise,
      "btl_sm_eager_limit btl_vader_eager_limit btl_tcp_eager_limit btl_openib_eager_limit "
      "MPIR_CVAR_CH3_EAGER_MAX_MSG_SIZE MPIR_CVAR_NEMESIS_SHM_EAGER_MAX_SZ MPIR_CVAR_CH4_OFI_EAGER_THRESHOLD "
      "I_MPI_SHM_EAGER_THRESHOLD I_MPI_EAGER_THRESHOLD MV2_SMP_EAGERSIZE MV2_IBA_EAGER_THRESHOLD"},
-    {"lanes", raise, "MPIR_CVAR_CH4_NUM_VCIS MVP_CH4_NUM_VCIS"},
+    {"lanes", only_raise, "MPIR_CVAR_CH4_NUM_VCIS MVP_CH4_NUM_VCIS"},
     {"connect_timeout", copy, "MPIR_CVAR_CH4_COMM_CONNECT_TIMEOUT MPIR_CVAR_CH3_COMM_CONNECT_TIMEOUT"},
     {"coll", choose_ucc, "coll_ucc_enable MPIR_CVAR_CH4_UCC_ENABLE"},
     {"launcher_agent", copy_first, "plm_ssh_agent plm_rsh_agent orte_rsh_agent"},

@@ -83,7 +83,11 @@ bool Backoff::pause() {
   const std::int64_t waited = now - started_;
   const bool crowded = oversubscribed || now < contended_until;
   if (waited < spin_time && !crowded) return false;
-  waited < time_before_sleep&& now >= hogged_until ? yield(now) : sleep();
+  if (waited < time_before_sleep && now >= hogged_until) {
+    yield(now);
+  } else {
+    sleep();
+  }
   return waited > stall_time;
 }
 

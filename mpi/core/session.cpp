@@ -1,8 +1,7 @@
 #include "mpi/core/session.hpp"
 
-#include <strings.h>
-
 #include "mpi/base/error.hpp"
+#include "mpi/base/parsing.hpp"
 #include "mpi/core/memory_kinds.hpp"
 #include "mpi/core/runtime.hpp"
 
@@ -10,10 +9,11 @@ namespace skua {
 namespace {
 
 const Group& members_of(std::string_view process_set) {
-  const std::string name(process_set);
-  if (strcasecmp(name.c_str(), "mpi://WORLD") == 0) return runtime::job_group();
-  if (strcasecmp(name.c_str(), "mpi://SELF") == 0) return runtime::self_group();
-  fail(ErrorClass::arg, "there is no process set \"", name, "\"; there are mpi://WORLD and mpi://SELF");
+  const std::string name = lower_case(process_set);
+  if (name == "mpi://world") return runtime::job_group();
+  if (name == "mpi://self") return runtime::self_group();
+  fail(ErrorClass::arg, "there is no process set \"", process_set,
+       "\"; there are mpi://WORLD and mpi://SELF");
 }
 
 }  // namespace

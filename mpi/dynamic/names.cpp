@@ -1,5 +1,4 @@
-// Service names. The launcher keeps them, unless the parameter name_scope opens them to other launchers'
-// jobs.
+// Service names. The launcher keeps them, unless the parameter name_scope opens them to other jobs.
 
 #include <map>
 #include <mutex>
@@ -11,7 +10,7 @@
 #include "mpi/base/process.hpp"
 #include "mpi/base/socket.hpp"
 #include "mpi/dynamic/dynamic.hpp"
-#include "mpi/dynamic/waiting.hpp"
+#include "mpi/dynamic/meeting.hpp"
 #include "pmix/client/services.hpp"
 
 namespace skua::dynamic {

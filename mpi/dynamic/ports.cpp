@@ -39,14 +39,18 @@ bool is_listed(const std::string& socket_name) try {
   return false;
 }
 
-// Waits for an answer to the secret, and confirms it. The caller has the last word, because it may give up
-// just as it is answered.
-bool greet(Line& line, const std::string& secret, Deadline deadline,
-           const std::function<bool()>& is_port_open) {
+// A caller sends the secret, waits for an answer and confirms it. It has the last word, because it may give
+// up just as it is answered.
+bool greet_over_socket(Line& line, const std::string& secret, Deadline deadline) {
+  return line.send(secret, deadline) && line.receive(deadline) && line.send("", never);
+}
+
+// Unlike a socket, this line does not end when the port is closed.
+bool greet_through_launcher(Line& line, const std::string& socket_name, const std::string& secret,
+                            Deadline deadline) {
   if (!line.send(secret, deadline)) return false;
-  while (
-      !line.receive(is_port_open ? std::min(deadline, Clock::now() + 10 * time_between_lookups) : deadline)) {
-    if (!is_port_open || !is_port_open() || Clock::now() >= deadline) return false;
+  while (!line.receive(std::min(deadline, Clock::now() + 10 * time_between_lookups))) {
+    if (!is_listed(socket_name) || Clock::now() >= deadline) return false;
   }
   return line.send("", never);
 }
@@ -59,7 +63,7 @@ std::unique_ptr<Line> call_through_launcher(const std::string& socket_name, cons
     std::this_thread::sleep_for(time_between_lookups);
   }
   std::unique_ptr<Line> line = line_through_launcher(token, true);
-  const bool is_answered = greet(*line, secret, deadline, [&] { return is_listed(socket_name); });
+  const bool is_answered = greet_through_launcher(*line, socket_name, secret, deadline);
   pmix::unpublish(caller_key(socket_name));
   return is_answered ? std::move(line) : nullptr;
 }
@@ -99,7 +103,7 @@ std::unique_ptr<Line> Port::call(const std::string& name, std::chrono::seconds p
   const Deadline deadline = Clock::now() + patience;
   if (std::optional<Descriptor> socket = dial(socket_name)) {
     std::unique_ptr<Line> line = line_over_socket(std::move(*socket), true);
-    if (greet(*line, secret, deadline, nullptr)) return line;
+    if (greet_over_socket(*line, secret, deadline)) return line;
   } else if (!is_listed(socket_name)) {
     fail(ErrorClass::port,
          "the port is closed, or belongs to another user, or to another launcher on another host");

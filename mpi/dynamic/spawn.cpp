@@ -9,8 +9,8 @@
 #include "mpi/comm/creation.hpp"
 #include "mpi/core/runtime.hpp"
 #include "mpi/dynamic/dynamic.hpp"
+#include "mpi/dynamic/meeting.hpp"
 #include "mpi/dynamic/ports.hpp"
-#include "mpi/dynamic/waiting.hpp"
 #include "pmix/client/services.hpp"
 
 namespace skua::dynamic {

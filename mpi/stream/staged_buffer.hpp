@@ -7,8 +7,7 @@ namespace skua::stream {
 
 // A buffer of an enqueued operation. Device data goes through pinned memory by work on the program's own
 // stream. The progress thread then needs nothing of the GPU, whose queues may all be stuck behind the held
-// stream. It is for the thread that adds work, and is destroyed once the last work that uses it has been
-// added.
+// stream. It is for the thread that adds work, which destroys it after adding the last work on it.
 class StagedBuffer {
  public:
   enum class Form { packed, typed };

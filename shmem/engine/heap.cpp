@@ -67,7 +67,10 @@ void* allocate_zeroed(std::size_t count, std::size_t width) {
 
 void* reallocate(void* block, std::size_t bytes) {
   if (block == nullptr) return allocate(bytes);
-  if (bytes == 0) return deallocate(block), nullptr;
+  if (bytes == 0) {
+    deallocate(block);
+    return nullptr;
+  }
   Allocator& allocator = *world().allocator;
   const std::size_t offset = offset_of_block(block);
   bytes = agree_on(bytes);

@@ -33,6 +33,11 @@ Ref<Group> select(const Team& team, Progression members) {
   return Group::of(std::move(processes));
 }
 
+// The same on every PE for one symmetric address.
+std::size_t symmetric_number(const void* address) {
+  return world().locate(address, 1).offset_of(address) * 2 + (world().heap().holds(address) ? 1 : 0);
+}
+
 bool is_valid(const NewTeam& team) {
   if (team.config_mask == 0) return true;
   return team.config_mask == SHMEM_TEAM_NUM_CONTEXTS && team.config != nullptr &&
@@ -117,9 +122,7 @@ void destroy(shmem_team_t handle) {
 shmem_team_t active_set(int start, int log_stride, int size, const long* sync) {
   World& state = world();
   // Threads may be in collectives of one set at once if each has its own pSync.
-  const std::size_t occasion = state.has_concurrent_calls ? state.locate(sync, 1).offset_of(sync) * 2 +
-                                                                (state.heap().holds(sync) ? 1 : 0)
-                                                          : 0;
+  const std::size_t occasion = state.has_concurrent_calls ? symmetric_number(sync) : 0;
   const std::tuple key(start, log_stride, size, occasion);
   {
     const Guard guard(state.mutex);
@@ -131,7 +134,7 @@ shmem_team_t active_set(int start, int log_stride, int size, const long* sync) {
   const std::string name = concat("PE_start ", start, ", logPE_stride ", log_stride, " and PE_size ", size);
   if (!group) fail(ErrorClass::arg, name, " are no active set of PEs from 0 to ", pe_count() - 1);
   Ref<Communicator> comm = comm::create_from_group(*group, concat("OpenSHMEM ", name, ' ', occasion),
-                                                   *make_ref<Info>(), Errhandler::fatal());
+                                                   Info::none(), Errhandler::fatal());
   if (!comm) fail(ErrorClass::arg, "this PE is not in the active set of ", name);
   shmem_team_t handle = state.adopt(std::make_unique<Team>(std::move(comm))).handle();
   const Guard guard(state.mutex);

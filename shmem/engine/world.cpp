@@ -39,7 +39,7 @@ void expose(std::span<std::byte> own, std::byte* exposed) {
   Communicator& comm = current->comm();
   const rma::Window::Extent extent{exposed, std::ssize(own)};
   Exposure& exposure = current->exposures.emplace_back();
-  exposure.window = make_ref<rma::Window>(rma::Flavor::create, extent, *make_ref<Info>(), comm).detach();
+  exposure.window = make_ref<rma::Window>(rma::Flavor::create, extent, Info::none(), comm).detach();
   exposure.window->lock_all(false);
   exposure.mapped.resize(comm.size());
   for (int pe = 0; pe < comm.size(); ++pe) {
@@ -139,7 +139,7 @@ void initialize(int thread_level) {
   current = new World{.thread_level = thread_level};
   Team& everyone = current->adopt(std::make_unique<Team>(
       predefined(SHMEM_TEAM_WORLD),
-      comm::create_from_group(runtime::job_group(), "OpenSHMEM", *make_ref<Info>(), Errhandler::fatal())));
+      comm::create_from_group(runtime::job_group(), "OpenSHMEM", Info::none(), Errhandler::fatal())));
   current->everyone = &everyone;
   const Predefined default_context{predefined(SHMEM_CTX_DEFAULT).index >> 1};
   everyone.contexts[default_context.index] = std::make_unique<Context>(default_context, everyone);

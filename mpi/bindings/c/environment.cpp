@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <bit>
-#include <charconv>
 #include <climits>
 #include <cstdio>
 #include <cstring>
@@ -102,9 +101,9 @@ std::string host_name() { return system_names().nodename; }
 std::size_t requested_alignment(const Info& hints) {
   const std::optional<std::string> text = hints.get("mpi_minimum_memory_alignment");
   if (!text) return alignof(std::max_align_t);
-  std::size_t alignment = 0;
-  const char* const end = text->data() + text->size();
-  if (std::from_chars(text->data(), end, alignment).ptr != end || !std::has_single_bit(alignment)) {
+  const auto alignment =
+      static_cast<std::size_t>(std::max<std::int64_t>(parse_integer(*text).value_or(0), 0));
+  if (!std::has_single_bit(alignment)) {
     fail(ErrorClass::info_value, "mpi_minimum_memory_alignment is \"", *text,
          "\", but must be a power of two");
   }

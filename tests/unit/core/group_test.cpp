@@ -5,7 +5,7 @@
 #include <numeric>
 #include <random>
 
-#include "tests/unit/core/thrown.hpp"
+#include "tests/unit/thrown.hpp"
 
 namespace skua {
 namespace {

@@ -4,7 +4,7 @@
 #include "mpi/core/errhandler.hpp"
 #include "mpi/core/error_codes.hpp"
 #include "mpi/core/info.hpp"
-#include "tests/unit/core/thrown.hpp"
+#include "tests/unit/thrown.hpp"
 
 namespace skua {
 namespace {

@@ -50,7 +50,7 @@ TEST(Section, AViewCoversWhatTheTypeWouldInAContiguousCopy) {
     if (map.type->size() == 0 || span > 20000) continue;
     const RandomSection made(random, std::max<Count>(lowest, 0) + static_cast<Count>(span));
     if (lowest < 0) {
-      EXPECT_EQ(error_of([&] { made.section.view(count, *map.type); }), ErrorClass::buffer);
+      EXPECT_EQ(thrown_by([&] { made.section.view(count, *map.type); }), ErrorClass::buffer);
       continue;
     }
     Places expected = places_of(*map.type, count);
@@ -78,9 +78,9 @@ TEST(Section, RefusesWhatDoesNotFit) {
   Section section(nullptr, 4);
   section.add_dimension(3, 8);
   section.add_dimension(4, 100);
-  EXPECT_EQ(error_of([&] { section.view(13, real); }), ErrorClass::buffer);
-  EXPECT_EQ(error_of([&] { section.view(Count{1} << 62, real); }), ErrorClass::buffer);
-  EXPECT_EQ(error_of([&] { section.partition_view(6, 2, real); }), ErrorClass::buffer);
+  EXPECT_EQ(thrown_by([&] { section.view(13, real); }), ErrorClass::buffer);
+  EXPECT_EQ(thrown_by([&] { section.view(Count{1} << 62, real); }), ErrorClass::buffer);
+  EXPECT_EQ(thrown_by([&] { section.partition_view(6, 2, real); }), ErrorClass::buffer);
   EXPECT_EQ(section.partition_view(2, 6, real)->extent(), 200);
 }
 

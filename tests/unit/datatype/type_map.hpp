@@ -9,6 +9,7 @@
 
 #include "mpi/base/error.hpp"
 #include "mpi/datatype/constructors.hpp"
+#include "tests/unit/thrown.hpp"
 
 namespace skua {
 
@@ -16,17 +17,8 @@ using enum PredefinedType;
 
 inline const Datatype& named(PredefinedType which) { return Datatype::predefined(which); }
 
-template <class Action>
-ErrorClass error_of(Action action) {
-  try {
-    action();
-  } catch (const Error& error) {
-    return error.error_class();
-  }
-  return ErrorClass::success;
-}
 #define EXPECT_FAILS(error_class, expression) \
-  EXPECT_EQ(error_of([&] { expression; }), ErrorClass::error_class)
+  EXPECT_EQ(thrown_by([&] { expression; }), ErrorClass::error_class)
 
 // A datatype beside the standard's naive description of it: a list of every basic element.
 struct TypeMap {

@@ -5,6 +5,7 @@
 #include "mpi/core/communicator.hpp"
 #include "mpi/dynamic/line.hpp"
 
+// How a group meets another: its root does the blocking work, while all ranks go on making progress.
 namespace skua::dynamic {
 
 // Runs `work`, which may block but must touch no MPI object that needs a lock, on another thread. This one

@@ -6,6 +6,7 @@
 
 namespace skua {
 
+// The class of the Error that `action` throws.
 ErrorClass thrown_by(const auto& action) {
   try {
     action();

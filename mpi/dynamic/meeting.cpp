@@ -1,4 +1,4 @@
-#include "mpi/dynamic/waiting.hpp"
+#include "mpi/dynamic/meeting.hpp"
 
 #include <thread>
 
