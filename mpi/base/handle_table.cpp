@@ -5,12 +5,13 @@
 #include <vector>
 
 #include "mpi/base/error.hpp"
+#include "mpi/base/spin_lock.hpp"
 
 namespace skua {
 namespace {
 
 // A real lock, because info objects and sessions are thread-safe at every thread level.
-constinit std::mutex table_mutex;
+constinit SpinLock table_mutex;
 
 }  // namespace
 

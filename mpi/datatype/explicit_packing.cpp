@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "mpi/base/copy_bytes.hpp"
 #include "mpi/base/error.hpp"
 #include "mpi/datatype/external32.hpp"
 #include "mpi/datatype/shape.hpp"
@@ -24,21 +25,27 @@ Buffer window(const void* packed, Count packed_bytes, Count position, Count byte
                     Datatype::byte());
 }
 
+// Programs often pack one number at a time.
+void copy_inline(const Buffer& from, const Buffer& to, std::size_t bytes) {
+  if (bytes <= 16 && from.is_plain() && to.is_plain()) return copy_bytes(to.data(), from.data(), bytes);
+  copy(from, to, bytes);
+}
+
 }  // namespace
 
 Count packed_size(Count count, const Datatype& type) {
   return checked_product(count, static_cast<Count>(type.size()));
 }
 
-Count pack_at(const Buffer& from, const void* packed, Count packed_bytes, Count position) {
+[[gnu::flatten]] Count pack_at(const Buffer& from, const void* packed, Count packed_bytes, Count position) {
   const Buffer to = window(packed, packed_bytes, position, packed_size(from.count, *from.type));
-  copy(from, to, to.bytes());
+  copy_inline(from, to, to.bytes());
   return position + to.count;
 }
 
-Count unpack_at(const Buffer& to, const void* packed, Count packed_bytes, Count position) {
+[[gnu::flatten]] Count unpack_at(const Buffer& to, const void* packed, Count packed_bytes, Count position) {
   const Buffer from = window(packed, packed_bytes, position, packed_size(to.count, *to.type));
-  copy(from, to, from.bytes());
+  copy_inline(from, to, from.bytes());
   return position + from.count;
 }
 

@@ -2,12 +2,13 @@
 
 #include <mutex>
 
+#include "mpi/base/spin_lock.hpp"
 #include "mpi/check/check.hpp"
 
 namespace skua::bindings {
 namespace {
 
-constinit std::mutex held_mutex;
+constinit SpinLock held_mutex;
 
 }  // namespace
 
