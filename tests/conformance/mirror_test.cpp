@@ -3,11 +3,13 @@
 
 #include <fcntl.h>
 #include <malloc.h>
+#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <cstdlib>
 #include <cstring>
@@ -155,6 +157,61 @@ TEST_P(Mirror, AForkedChildHasItsOwnCopy) {
   circulate(out, in, 2);
 }
 
+unsigned char* cleared_in_child = nullptr;
+// As a library does that is initialized before MPI's.
+[[gnu::used, gnu::section(".preinit_array")]] void (*const register_early)() = [] {
+  pthread_atfork(nullptr, nullptr, [] {
+    if (cleared_in_child != nullptr) *cleared_in_child = 0;
+  });
+};
+
+int status_of_child(auto work) {
+  const pid_t child = fork();
+  if (child == 0) _exit(work() ? 0 : 1);
+  int status = -1;
+  waitpid(child, &status, 0);
+  return status;
+}
+
+TEST_P(Mirror, AnEarlierForkHandlerChangesOnlyTheChild) {
+  cleared_in_child = &out[bytes / 2];
+  *cleared_in_child = 42;
+  EXPECT_EQ(status_of_child([] { return *cleared_in_child == 0; }), 0);
+  EXPECT_EQ(*std::exchange(cleared_in_child, nullptr), 42);
+}
+
+TEST_P(Mirror, AChildSeesOneMomentOfAnotherThreadsWork) {
+  const std::atomic_ref moved(*reinterpret_cast<long*>(&out[bytes / 2 / 16 * 16]));
+  static std::atomic<long> unmoved;
+  moved = unmoved = 0;
+  const std::jthread counter([&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) unmoved = ++moved;
+  });
+  while (unmoved == 0) std::this_thread::yield();
+  EXPECT_EQ(status_of_child([&] { return moved - unmoved <= 1; }), 0);
+}
+
+TEST_P(Mirror, OperationsUnderWayOutlastAFork) {
+  fill(out, world_rank());
+  MPI_Request send = ask(MPI_Isend, out.data(), bytes, MPI_BYTE, next_rank(), 0, MPI_COMM_WORLD);
+  EXPECT_EQ(status_of_child([] { return true; }), 0);
+  MPI_Barrier(MPI_COMM_WORLD);
+  MPI_Recv(in.data(), bytes, MPI_BYTE, previous_rank(), 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  wait_for(send);
+  EXPECT_TRUE(holds(in, previous_rank()));
+
+  for (int use = 0; use < 2 * uses_to_move; ++use) {
+    std::ranges::fill(out, use + world_rank());
+    MPI_Request maximum =
+        ask(MPI_Iallreduce, out.data(), in.data(), bytes, MPI_UNSIGNED_CHAR, MPI_MAX, MPI_COMM_WORLD);
+    if (use >= 2 * uses_to_move - 2) {
+      EXPECT_EQ(status_of_child([&] { return std::ranges::fill(in, 0) == in.end(); }), 0);
+    }
+    wait_for(maximum);
+    EXPECT_EQ(std::ranges::count(in, use + world_size() - 1), bytes);
+  }
+}
+
 TEST_P(Mirror, DroppingPagesFailsRatherThanLeaveThemUnzeroed) {
   void* middle = &out[bytes / 2] - reinterpret_cast<std::uintptr_t>(&out[bytes / 2]) % page;
   EXPECT_EQ(madvise(middle, page, MADV_DONTNEED), -1);
@@ -211,13 +268,21 @@ TEST_P(MirrorOfMappedBlocks, FreedMemoryIsGivenBack) {
   EXPECT_LE(level_after_a_sweep(), before - static_cast<long>(bytes - 2 * page));
 }
 
-TEST_P(MirrorOfMappedBlocks, TheProgramsOwnMappingIsLeftAlone) {
+TEST_P(MirrorOfMappedBlocks, TheProgramsOwnMappingIsLeftAloneThoughItBeginsLikeOneOfMallocs) {
+  const std::size_t length = (bytes / page + 2) * page;
   auto* own = static_cast<unsigned char*>(
-      mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-  circulate({own, bytes}, in, uses_to_move);
-  EXPECT_EQ(madvise(own, bytes, MADV_DONTNEED), 0);
-  EXPECT_EQ(std::count(own, own + bytes, 0), bytes);
-  munmap(own, bytes);
+      mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  reinterpret_cast<std::size_t*>(own)[1] = length | 2;
+  circulate({own + 16, bytes}, in, uses_to_move);
+  EXPECT_EQ(madvise(own, length, MADV_DONTNEED), 0);
+  EXPECT_EQ(std::count(own, own + length, 0), length);
+  munmap(own, length);
+}
+
+TEST_P(MirrorOfMappedBlocks, AStackIsLeftAlone) {
+  unsigned char array[bytes];
+  circulate(array, in, uses_to_move);
+  EXPECT_FALSE(is_shared(&array[bytes / 2]));
 }
 
 TEST_P(MirrorOfMappedBlocks, AStaticArrayIsMoved) {

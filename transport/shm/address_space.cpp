@@ -1,21 +1,20 @@
 #include "transport/shm/address_space.hpp"
 
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <linux/major.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
-#include <sys/uio.h>
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <filesystem>
 #include <fstream>
 #include <string>
 
-#include "mpi/base/units.hpp"
+#include "mpi/base/error.hpp"
 
 namespace skua::transport::shm {
 namespace {
@@ -43,38 +42,6 @@ struct AreaQuery {
   bool ask(const Descriptor& maps) { return ioctl(maps.get(), _IOWR('f', 17, AreaQuery), this) == 0; }
 };
 
-// How glibc's malloc begins a block that has a mapping to itself.
-struct MappedBlockHeader {
-  std::size_t offset;
-  std::size_t size_and_flags;
-
-  // 0 if this is no such header.
-  std::size_t block_bytes(std::size_t page) const {
-    constexpr std::size_t is_mapped = 2;
-    const std::size_t size = size_and_flags - is_mapped;
-    return offset <= 1 && (size % page == 0 || (size + sizeof *this) % page == 0) ? round_up(size, page) : 0;
-  }
-};
-
-// Looks back for the header. The kernel does the reading, since what lies before the range may be anything.
-bool is_in_mapped_block(Range range) {
-  constexpr std::size_t farthest = 256 * MiB;
-  const std::size_t page = getpagesize();
-  std::array<MappedBlockHeader, 64> headers{};
-  std::array<iovec, headers.size()> places{};
-  for (std::uintptr_t next = range.start / page * page; range.start - next < farthest;) {
-    for (iovec& place : places) place = {Range{std::exchange(next, next - page)}.data(), sizeof headers[0]};
-    const iovec here{headers.data(), sizeof headers};
-    const ssize_t read = process_vm_readv(getpid(), &here, 1, places.data(), places.size(), 0);
-    for (std::size_t index = 0; index < headers.size(); ++index) {
-      if (read <= static_cast<ssize_t>(index * sizeof headers[0])) return false;
-      const auto start = reinterpret_cast<std::uintptr_t>(places[index].iov_base);
-      if (headers[index].block_bytes(page) >= range.end - start) return true;
-    }
-  }
-  return false;
-}
-
 bool is_hardware(const std::filesystem::directory_entry& descriptor) {
   struct stat status{};
   if (stat(descriptor.path().c_str(), &status) != 0 || !S_ISCHR(status.st_mode)) return false;
@@ -90,7 +57,10 @@ AddressSpace::AddressSpace() : maps_(open("/proc/self/maps", O_RDONLY | O_CLOEXE
 
 std::optional<Area> AddressSpace::area_from(std::uintptr_t address) const {
   AreaQuery query{.query_flags = AreaQuery::covering_or_next, .address = address};
-  if (!query.ask(maps_)) return std::nullopt;
+  if (!query.ask(maps_)) {
+    if (errno == ENOENT) return std::nullopt;
+    fail_system("cannot look up this process's memory");
+  }
   return Area{{query.start, query.end},
               static_cast<int>(query.flags & (PROT_READ | PROT_WRITE | PROT_EXEC)),
               (query.flags & AreaQuery::shared) != 0,
@@ -102,11 +72,6 @@ bool AddressSpace::is_on_break_heap(std::uintptr_t address) const {
   std::array<char, sizeof "[heap]"> name{};
   AreaQuery query{.address = address, .name_size = name.size(), .name = name.data()};
   return query.ask(maps_) && std::string_view(name.data()) == "[heap]";
-}
-
-bool AddressSpace::is_ordinary(Range range) const {
-  Dl_info object{};
-  return is_on_break_heap(range.start) || dladdr(range.data(), &object) != 0 || is_in_mapped_block(range);
 }
 
 // GPU drivers do not count what they pin, so any open device is suspect.

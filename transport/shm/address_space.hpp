@@ -6,7 +6,7 @@
 
 #include "mpi/base/descriptor.hpp"
 
-// What the kernel and the C library can tell of this process's memory.
+// What the kernel can tell of this process's memory.
 namespace skua::transport::shm {
 
 struct Range {
@@ -16,6 +16,8 @@ struct Range {
   std::byte* data() const { return reinterpret_cast<std::byte*>(start); }
   std::size_t bytes() const { return end - start; }
   bool empty() const { return end <= start; }
+  bool holds(Range other) const { return start <= other.start && other.end <= end; }
+  bool operator==(const Range&) const = default;
 };
 
 // One line of /proc/self/maps.
@@ -30,15 +32,12 @@ class AddressSpace {
  public:
   AddressSpace();
 
-  // The area that holds the address, or else the next. There is none before Linux 6.11.
+  // The area that holds the address, or else the next. Throws if the kernel will not say, as before
+  // Linux 6.11.
   std::optional<Area> area_from(std::uintptr_t address) const;
-  // Whether the range is a variable, or came from the C library's malloc. Other memory has an owner that may
-  // rely on how it is mapped.
-  bool is_ordinary(Range range) const;
-
- private:
   bool is_on_break_heap(std::uintptr_t address) const;
 
+ private:
   Descriptor maps_;
 };
 

@@ -1,6 +1,7 @@
 #include "transport/shm/exposure.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "mpi/base/copy_bytes.hpp"
@@ -15,13 +16,13 @@ Exposure::Exposure(const std::byte* memory, std::size_t bytes)
     : remote_(heap().describe(memory, bytes)), bytes_(bytes), core_end_(bytes) {
   // Below this, asking the kernel about the pages takes as long as copying them.
   static const std::size_t worth_mirroring = 16 * getpagesize();
-  // Others map the mirror in aligned windows, so that one mapping serves many buffers.
-  constexpr std::size_t window = 64 * MiB;
   if (is_mappable() || bytes < worth_mirroring || Mirror::own() == nullptr) return;
   const std::uintptr_t address = remote_.address;
-  const Range core = Mirror::own()->admit({address, address + bytes});
+  const Range core = admitted_ = Mirror::own()->admit({address, address + bytes});
   if (core.empty()) return;
 
+  // Others map the mirror in aligned windows, so that one mapping serves many messages.
+  const std::size_t window = std::max(std::bit_floor(bytes), huge_page);
   const std::uintptr_t start = address / window * window;
   const RemoteMemory mirrored{address, start, RemoteMemory::in_mirror,
                               round_up(address + bytes, window) - start};
@@ -32,6 +33,10 @@ Exposure::Exposure(const std::byte* memory, std::size_t bytes)
     core_end_ = core.end - address;
   }
   remote_ = mirrored;
+}
+
+Exposure::~Exposure() {
+  if (!admitted_.empty()) Mirror::own()->dismiss(admitted_);
 }
 
 template <class Visit>

@@ -3,6 +3,7 @@
 #include <memory>
 #include <span>
 
+#include "transport/shm/address_space.hpp"
 #include "transport/transport.hpp"
 
 namespace skua::transport::shm {
@@ -12,8 +13,12 @@ namespace skua::transport::shm {
 // see stand-ins for the ends, which publish() and collect() keep true.
 class Exposure {
  public:
-  // Nothing but the operation may write the buffer meanwhile.
+  // Nothing but the operation may write the buffer meanwhile. Others may go on reading it once this has
+  // ended.
   Exposure(const std::byte* memory, std::size_t bytes);
+  Exposure(const Exposure&) = delete;
+  Exposure& operator=(const Exposure&) = delete;
+  ~Exposure();
 
   const RemoteMemory& remote() const { return remote_; }
   bool is_mappable() const { return remote_.block_bytes != 0; }
@@ -33,6 +38,7 @@ class Exposure {
 
   RemoteMemory remote_;
   std::size_t bytes_;
+  Range admitted_;
   // The offsets between which no stand-in is needed.
   std::size_t core_start_ = 0;
   std::size_t core_end_;

@@ -40,14 +40,14 @@ std::size_t choose_budget() {
 }  // namespace
 
 Mirror::Mirror() : budget_(choose_budget()) {
+  space_.area_from(0);  // throws on an old kernel
   file_.resize(highest_address);
   this_process().neighbour().mailbox().mirror = file();
 }
 
 Mirror* Mirror::own() {
   static Mirror* const instance = []() -> Mirror* {
-    if (*parameters().shm_mirror_limit == 0 || memcheck::is_running || !AddressSpace().area_from(0))
-      return nullptr;
+    if (*parameters().shm_mirror_limit == 0 || memcheck::is_running) return nullptr;
     try {
       return ForkHandlers::mirror = new Mirror;
     } catch (const Error&) {
@@ -57,7 +57,7 @@ Mirror* Mirror::own() {
   return instance;
 }
 
-Range Mirror::admit(Range buffer) {
+Range Mirror::admit(Range buffer) try {
   const Range pages = whole_units_of(buffer, page);
   if (pages.empty()) return {};
   const std::lock_guard lock(mutex_);
@@ -67,7 +67,15 @@ Range Mirror::admit(Range buffer) {
   ++history.uses;
   Range found = find(pages);
   if (found.empty() && history.has_earned_move(pages) && move_in(pages)) found = find(pages);
-  return {std::max(found.start, buffer.start), std::min(found.end, buffer.end)};
+  if (found.empty()) return {};
+  return in_use_.emplace_back(Range{std::max(found.start, buffer.start), std::min(found.end, buffer.end)});
+} catch (const Error&) {
+  return {};
+}
+
+void Mirror::dismiss(Range part) {
+  const std::lock_guard lock(mutex_);
+  in_use_.erase(std::ranges::find(in_use_, part));
 }
 
 // The mirror's area that holds all these pages, if there is one.
@@ -75,10 +83,11 @@ Range Mirror::find(Range pages) {
   const auto after = ranges_.upper_bound(pages.start);
   if (after == ranges_.begin() || std::prev(after)->second < pages.end) return {};
   const std::optional<Area> area = space_.area_from(pages.start);
-  if (area && is_ours(*area) && area->start <= pages.start && area->end >= pages.end)
-    return area->protection == read_write ? Range(*area) : Range{};
-  forget_unmapped();
-  return {};
+  if (!area || !is_ours(*area) || area->start > pages.start) {
+    forget_unmapped();
+    return {};
+  }
+  return area->holds(pages) && area->is_shared && area->protection == read_write ? Range(*area) : Range{};
 }
 
 // A move costs about as much as the buffer's first touch did, and pays for itself in some dozens of uses. Few
@@ -108,8 +117,10 @@ bool Mirror::move_in(Range pages) {
     const std::optional<Area> area = space_.area_from(rest.start);
     if (!area || area->start > rest.start || area->protection != read_write) return false;
     const std::uintptr_t end = std::min(area->end, rest.end);
-    if (!is_ours(*area)) {
-      if (area->is_shared || bytes_ + rest.bytes() > budget_ || !space_.is_ordinary({rest.start, end}))
+    if (area->is_shared && !is_ours(*area)) return false;
+    if (!area->is_shared) {
+      if (!is_ours(*area) &&
+          (bytes_ + rest.bytes() > budget_ || !ownership_.is_ordinary(space_, {rest.start, end})))
         return false;
       // Each piece can then have the memory that the last has freed.
       for (std::uintptr_t start = rest.start; start < end;) {
@@ -122,7 +133,7 @@ bool Mirror::move_in(Range pages) {
   return true;
 }
 
-bool Mirror::move_piece(Range piece) try {
+bool Mirror::move_piece(Range piece) {
   remember(piece);  // first, so that a sweep cleans up after a failure
   if (const Range huge = whole_units_of(piece, huge_page); !huge.empty())
     back_with_huge_pages(Mapping(file().part(huge.start, huge.bytes())));
@@ -132,8 +143,26 @@ bool Mirror::move_piece(Range piece) try {
   // Unless it is locked, madvise(MADV_DONTNEED) would succeed and yet not zero it.
   return mmap(piece.data(), piece.bytes(), read_write, MAP_SHARED | MAP_FIXED | MAP_LOCKED, file().descriptor,
               static_cast<off_t>(piece.start)) != MAP_FAILED;
-} catch (const Error&) {
-  return false;
+}
+
+// The pages become private copies in one step, which other threads cannot notice. The file keeps its own
+// until they are unmapped, for a message that is still to be read from them.
+void Mirror::withdraw_idle_pages() {
+  const auto withdraw = [&](const Area& area) {
+    if (!area.is_shared || area.protection != read_write) return;
+    mmap(area.data(), area.bytes(), read_write, MAP_PRIVATE | MAP_FIXED | MAP_LOCKED, file().descriptor,
+         static_cast<off_t>(area.start));
+    if (madvise(area.data(), area.bytes(), MADV_POPULATE_WRITE) != 0) fail_system("cannot copy shared pages");
+  };
+  std::ranges::sort(in_use_, {}, &Range::start);
+  for (const auto& [start, end] : ranges_) {
+    std::uintptr_t next = start;
+    for (const Range& busy : in_use_) {
+      for_each_area({next, std::min(end, busy.start / page * page)}, withdraw);
+      next = std::max(next, round_up(busy.end, page));
+    }
+    for_each_area({next, end}, withdraw);
+  }
 }
 
 void Mirror::remember(Range pages) {
@@ -150,17 +179,22 @@ void Mirror::remember(Range pages) {
   add_to(Statistic::mirrored_bytes, static_cast<std::int64_t>(bytes_ - before));
 }
 
-void Mirror::sweep() {
+void Mirror::sweep() try {
   const std::lock_guard lock(mutex_);
   forget_unmapped();
+} catch (const Error&) {
+  return;  // it is safe to keep them
 }
 
 void Mirror::forget_unmapped() {
   next_sweep_ = Clock::now() + sweep_interval;
+  std::vector<Range> mapped;
+  for (const auto& [start, end] : ranges_)
+    for_each_area({start, end}, [&](const Area& area) { mapped.push_back(area); });
   const std::size_t before = std::exchange(bytes_, 0);
   add_to(Statistic::mirrored_bytes, -static_cast<std::int64_t>(before));
-  for (const auto& [start, end] : std::exchange(ranges_, {}))
-    for_each_area({start, end}, [&](const Area& area) { remember(area); });
+  ranges_.clear();
+  for (const Range& pages : mapped) remember(pages);
   if (bytes_ == before) return;
 
   // The page on each side of a range holds the ends of its buffers.

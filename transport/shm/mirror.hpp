@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "transport/shm/address_space.hpp"
+#include "transport/shm/ownership.hpp"
 #include "transport/shm/segment.hpp"
 
 namespace skua::transport::shm {
@@ -27,6 +28,8 @@ class Mirror {
   // mirror, which is either nothing or all but less than a page at each end. The mirror has room for those
   // ends too.
   Range admit(Range buffer);
+  // Ends a use for which admit() has returned something.
+  void dismiss(Range part);
   // Gives back the memory of buffers that have been freed.
   void sweep();
 
@@ -46,9 +49,8 @@ class Mirror {
 
   Mirror();
 
-  bool is_ours(const Area& area) const {
-    return area.is_shared && area.inode == file().inode && area.offset == area.start;
-  }
+  // One that is not shared has been withdrawn.
+  bool is_ours(const Area& area) const { return area.inode == file().inode && area.offset == area.start; }
   // Calls visit(area) for the mirror's areas, each cut to fit the range.
   template <class Visit>
   void for_each_area(Range range, Visit visit) const;
@@ -57,14 +59,18 @@ class Mirror {
   bool move_piece(Range piece);
   void remember(Range pages);
   void forget_unmapped();
+  void withdraw_idle_pages();
 
   std::mutex mutex_;
   AddressSpace space_;
+  Ownership ownership_;
   SharedFile file_;
   std::size_t budget_;
   // From start to end, what was in the mirror when the kernel was last asked. No two touch.
   std::map<std::uintptr_t, std::uintptr_t> ranges_;
   std::size_t bytes_ = 0;
+  // What other processes may be writing.
+  std::vector<Range> in_use_;
   std::unordered_map<std::uintptr_t, History> histories_;
   Clock::time_point next_sweep_;
 };

@@ -7,6 +7,7 @@
 #include <array>
 #include <cerrno>
 
+#include "mpi/base/error.hpp"
 #include "transport/shm/mirror.hpp"
 #include "transport/shm/private_copy.hpp"
 
@@ -30,7 +31,13 @@ void ForkHandlers::before() {
   held = mirror;
   if (held == nullptr) return;
   held->mutex_.lock();
-  if (held->ranges_.empty() || pipe2(child_is_done.data(), O_CLOEXEC) != 0) child_is_done = {-1, -1};
+  child_is_done = {-1, -1};
+  if (held->ranges_.empty()) return;
+  try {
+    if (!may_have_pinned_pages()) held->withdraw_idle_pages();
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the child copies what is left
+  }
+  if (pipe2(child_is_done.data(), O_CLOEXEC) != 0) child_is_done = {-1, -1};
 }
 
 void ForkHandlers::in_parent() {
@@ -46,22 +53,24 @@ void ForkHandlers::in_parent() {
   held->mutex_.unlock();
 }
 
-void ForkHandlers::in_child() {
+void ForkHandlers::in_child() try {
   if (held == nullptr) return;
   mirror = nullptr;
-  // The table may itself lie on such a page, but nobody writes it meanwhile.
   if (held->ranges_.empty()) return;
   if (child_is_done[0] < 0) end_child_without_copy();
   close(child_is_done[0]);
   held->space_ = AddressSpace();
   for (const auto& [start, end] : held->ranges_) {
     held->for_each_area({start, end}, [](const Area& area) {
+      if (!area.is_shared) return;
       put_in_place(read_privately(held->file().part(area.start, area.bytes())), area.data(), area.bytes());
       mprotect(area.data(), area.bytes(), area.protection);
     });
   }
   close(held->file().descriptor);
   close(child_is_done[1]);
+} catch (const Error&) {
+  end_child_without_copy();
 }
 
 }  // namespace skua::transport::shm

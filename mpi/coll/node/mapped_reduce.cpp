@@ -81,9 +81,9 @@ Task try_mapped_reduce(const Call& call, Board& board, const Reduction& reductio
                        bool& reduced) {
   const bool collects = root == every_rank || root == call.rank;
   const Exposure input(reduction.in, reduction.bytes);
-  const Exposure output = collects && reduction.out == reduction.in
-                              ? input
-                              : Exposure(collects ? reduction.out : nullptr, collects ? reduction.bytes : 0);
+  const bool is_in_place = collects && reduction.out == reduction.in;
+  const Exposure apart(collects ? reduction.out : nullptr, collects && !is_in_place ? reduction.bytes : 0);
+  const Exposure& output = is_in_place ? input : apart;
   const Vectors own{input.remote(), output.remote()};
   if (own.can_be_mapped()) input.publish();
 
