@@ -150,9 +150,11 @@ bool Mirror::move_piece(Range piece) {
 void Mirror::withdraw_idle_pages() {
   const auto withdraw = [&](const Area& area) {
     if (!area.is_shared || area.protection != read_write) return;
-    mmap(area.data(), area.bytes(), read_write, MAP_PRIVATE | MAP_FIXED | MAP_LOCKED, file().descriptor,
-         static_cast<off_t>(area.start));
-    if (madvise(area.data(), area.bytes(), MADV_POPULATE_WRITE) != 0) fail_system("cannot copy shared pages");
+    if (mmap(area.data(), area.bytes(), read_write, MAP_PRIVATE | MAP_FIXED | MAP_LOCKED, file().descriptor,
+             static_cast<off_t>(area.start)) == MAP_FAILED ||
+        madvise(area.data(), area.bytes(), MADV_POPULATE_WRITE) != 0) {
+      fail_system("cannot copy shared pages");
+    }
   };
   std::ranges::sort(in_use_, {}, &Range::start);
   for (const auto& [start, end] : ranges_) {

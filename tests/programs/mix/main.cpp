@@ -124,16 +124,18 @@ struct Gauge {
   long allowance;
 };
 
-long resident_kibibytes() {
+[[maybe_unused]] long resident_kibibytes() {
   malloc_trim(0);
   long pages = 0;
   std::ifstream("/proc/self/statm") >> pages >> pages;
   return pages * (getpagesize() / 1024);
 }
 
-long heap_kibibytes() { return static_cast<long>((mallinfo2().uordblks + mallinfo2().hblkhd) / 1024); }
+[[maybe_unused]] long heap_kibibytes() {
+  return static_cast<long>((mallinfo2().uordblks + mallinfo2().hblkhd) / 1024);
+}
 
-long mappings() {
+[[maybe_unused]] long mappings() {
   std::ifstream maps("/proc/self/maps");
   return std::count(std::istreambuf_iterator(maps), {}, '\n');
 }
