@@ -6,6 +6,7 @@
 #include "mpi/check/check.hpp"
 #include "mpi/coll/collectives.hpp"
 #include "mpi/comm/seeds.hpp"
+#include "mpi/core/lane.hpp"
 #include "mpi/core/runtime.hpp"
 #include "mpi/p2p/engine.hpp"
 #include "mpi/p2p/send_buffer.hpp"
@@ -21,14 +22,17 @@ void check_subgroup(const Group& group, const Communicator& parent) {
   }
 }
 
+Communicator::Plan plan_from(std::uint64_t seed, Group& group, Group* remote_group = nullptr) {
+  return {group, remote_group, seed, static_cast<int>(seed % INT32_MAX)};
+}
+
 }  // namespace
 
 Communicator::Plan plan_for(std::uint64_t occasion, Group& group, Group* remote_group) {
   static constinit std::mutex mutex;
   static auto& calls = *new std::unordered_map<std::uint64_t, std::uint64_t>;
   const std::lock_guard lock(mutex);
-  const std::uint64_t seed = mix(occasion, calls[occasion]++);
-  return {group, remote_group, seed, static_cast<int>(seed % INT32_MAX)};
+  return plan_from(mix(occasion, calls[occasion]++), group, remote_group);
 }
 
 Ref<Communicator> make_child(const Communicator& parent, const Communicator::Plan& plan) {
@@ -65,8 +69,12 @@ Ref<Communicator> create_group(Communicator& parent, Group& group, int tag) {
   check_subgroup(group, parent);
   if (!group.contains(runtime::self())) return nullptr;
   // Threads may make calls on different parents at once, and in different orders on different ranks.
-  return make_child(parent,
-                    plan_for(mix(mix(fingerprint(group), parent.context(Traffic::user)), tag), group));
+  const std::uint64_t occasion = mix(mix(fingerprint(group), parent.context(Traffic::user)), tag);
+  const std::uint64_t earlier = [&] {
+    const Guard guard(parent.lane().mutex);
+    return parent.count(occasion);
+  }();
+  return make_child(parent, plan_from(mix(occasion, earlier), group));
 }
 
 Ref<Communicator> create_from_group(Group& group, std::string_view tag, const Info& hints,

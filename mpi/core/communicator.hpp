@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <unordered_map>
 
 #include "mpi/base/statistics.hpp"
 #include "mpi/core/attributes.hpp"
@@ -59,6 +60,9 @@ class Communicator : public Object<Communicator> {
   // The plan for the next communicator that is made by a collective call on this one.
   Plan plan_child(Ref<Group> group, Ref<Group> remote_group = nullptr);
 
+  // For calls that only some members make: how many came before with this `occasion`, which covers those
+  // members and all that tells their concurrent calls apart. Needs the lane's lock.
+  std::uint64_t count(std::uint64_t occasion) { return occasions_[occasion]++; }
   // For a communicator that has not been used yet.
   void drop_members(const Group& lost);
 
@@ -72,7 +76,6 @@ class Communicator : public Object<Communicator> {
 
   ExtensionSlot port;
   ExtensionSlot send_buffer;
-  ExtensionSlot partitioned;
   ExtensionSlot collectives;
   ExtensionSlot council;
   std::shared_ptr<const Extension> topology;  // shared with duplicates
@@ -90,6 +93,7 @@ class Communicator : public Object<Communicator> {
   ContextId context_ = 0;
   Lane* lane_ = nullptr;
   std::uint64_t children_ = 0;
+  std::unordered_map<std::uint64_t, std::uint64_t> occasions_;
   Ref<Info> hints_;
   // Null unless members belong to other jobs.
   ExtensionSlot guests_;

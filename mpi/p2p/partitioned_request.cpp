@@ -5,11 +5,6 @@
 namespace skua::p2p {
 namespace {
 
-// How many requests a communicator has had for each end, peer and tag.
-struct RequestCounts final : Extension {
-  std::unordered_map<std::uint64_t, std::uint64_t> made;
-};
-
 Buffer all_partitions(const Buffer& first, int partitions) {
   Count total = 0;
   if (__builtin_mul_overflow(std::max<Count>(first.count, first.bytes()), partitions, &total)) {
@@ -35,8 +30,7 @@ Port PartitionedRequest::open_port(End end, int peer, int tag, Communicator& com
   const auto series = [&](End which, int other_rank) {
     return mix(mix(mix(comm.context(Traffic::partitioned), static_cast<int>(which)), other_rank), tag);
   };
-  if (!comm.partitioned) comm.partitioned = std::make_unique<RequestCounts>();
-  const std::uint64_t earlier = static_cast<RequestCounts&>(*comm.partitioned).made[series(end, peer)]++;
+  const std::uint64_t earlier = comm.count(series(end, peer));
   const End other_end = end == End::sender ? End::receiver : End::sender;
   return {comm, mix(series(end, peer), earlier), mix(series(other_end, comm.rank()), earlier)};
 }

@@ -80,6 +80,7 @@ foreach(test
     DeepQueue.PostedReceivesInReverseOrder
     Communicators.AHundredThousandTakeLittleMemory
     Communicators.CreatingAndFreeingLeavesNothing
+    Communicators.AParentTakesItsCountOfSubgroupsWithIt
     HugeCounts.PointToPointAndBroadcast)
   skua_add_job(scale.${test} scale RANKS 2 LABELS heavy ARGUMENTS --gtest_filter=${test})
 endforeach()

@@ -1,6 +1,7 @@
 // Floods, deep queues, many communicators and huge messages. Each test needs two ranks and a job of its own.
 // A cost that grows faster than the work shows as a time-out.
 
+#include <malloc.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -110,6 +111,16 @@ TEST(Communicators, CreatingAndFreeingLeavesNothing) {
   };
   const long warm = churn();
   EXPECT_LT(churn() - warm, MiB / 2);
+}
+
+TEST(Communicators, AParentTakesItsCountOfSubgroupsWithIt) {
+  const Group all(ask(MPI_Comm_group, MPI_COMM_WORLD));
+  const auto churn = [&] {
+    for (int i = 0; i < 10'000; ++i) const Comm child(ask(MPI_Comm_create_group, duplicate_world(), all, 0));
+    return static_cast<long>(mallinfo2().uordblks);
+  };
+  const long warm = churn();
+  EXPECT_LT(churn() - warm, 32 * KiB);
 }
 
 // Over 2^32 bytes of zeros with marks around each power of two that a narrow count could stop at.
