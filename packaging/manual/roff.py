@@ -13,7 +13,7 @@ PAGE_OF_TOPIC = {
     "parameters": "skua-params.conf(5)",
     "parameter-reference": "skua-params.conf(5)",
 }
-NOT_FOR_USERS = {"architecture", "conformance", "performance"}
+NOT_FOR_USERS = {"architecture", "conformance", "performance", "performance-tables"}
 
 INLINE = re.compile(
     r"`(?P<code>[^`]+)`|\*\*(?P<bold>.+?)\*\*|(?<!\w)\*(?P<italic>\w[^*]*)\*|\[(?P<text>[^]]+)\]\((?P<target>[^)]+)\)"
