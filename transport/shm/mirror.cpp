@@ -123,8 +123,8 @@ bool Mirror::move_in(Range pages) {
           (bytes_ + rest.bytes() > budget_ || !ownership_.is_ordinary(space_, {rest.start, end})))
         return false;
       // Each piece can then have the memory that the last has freed.
-      for (std::uintptr_t start = rest.start; start < end;) {
-        const Range piece{start, start = std::min(round_up(start + 1, huge_page), end)};
+      for (Range piece = rest; piece.start < end; piece.start = piece.end) {
+        piece.end = std::min(round_up(piece.start + 1, huge_page), end);
         if (!move_piece(piece)) return false;
       }
     }
