@@ -18,6 +18,10 @@ constexpr ComponentHost host = {
       const AnyParameter* parameter = find_parameter(parameters().registry, name);
       return parameter == nullptr ? 0 : parameter->number();
     },
+    .parameter_text = [](const char* name) -> const char* {
+      const AnyParameter* parameter = find_parameter(parameters().registry, name);
+      return parameter == nullptr ? nullptr : parameter->text().c_str();
+    },
 };
 
 }  // namespace

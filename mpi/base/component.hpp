@@ -12,6 +12,8 @@ namespace skua {
 struct ComponentHost {
   // The value of a boolean, integer or size parameter; 0 if there is none of that name.
   std::int64_t (*parameter_number)(const char* name);
+  // The value of any parameter as text; null if there is none of that name.
+  const char* (*parameter_text)(const char* name);
 };
 
 // A component's answer: its interface, or else why it declines. Both outlive the call.
