@@ -1,11 +1,15 @@
 // skua-info: what is installed, what loads, and how it is set.
 
 #include <getopt.h>
+#include <sys/wait.h>
 
 #include <array>
+#include <climits>
+#include <csignal>
 #include <cstdio>
 
 #include "mpi/base/component.hpp"
+#include "mpi/base/descriptor.hpp"
 #include "mpi/base/error.hpp"
 #include "mpi/base/install.hpp"
 #include "mpi/base/parameters.hpp"
@@ -31,17 +35,36 @@ Shows Skua's version, libraries and components, and why a component does not loa
 
 std::string version_line() { return concat("Skua MPI ", skua_version(), '\n'); }
 
+// In a process of its own, because one component's libraries may clash with another's that no job loads with
+// it.
+std::string try_component(const std::string& name) {
+  parameters();  // a bad setting is this process's to report
+  std::array<int, 2> ends{};
+  const pid_t child = pipe(ends.data()) == 0 ? fork() : -1;
+  if (child < 0) fail_system("cannot start a process");
+  if (child == 0) {
+    const LoadedComponent component = load_component(name);
+    const std::string verdict =
+        component.interface != nullptr ? "loads" : "does not load: " + component.reason;
+    _exit(write(ends[1], verdict.data(), verdict.size()) < 0 ? 1 : 0);
+  }
+  close(ends[1]);
+  const Descriptor answer(ends[0]);
+  std::array<char, PIPE_BUF> verdict{};
+  const ssize_t length = read(answer.get(), verdict.data(), verdict.size());
+  kill(child, SIGKILL);
+  waitpid(child, nullptr, 0);
+  return length > 0 ? std::string(verdict.data(), length) : "does not load: it crashes";
+}
+
 std::string overview() {
   std::string text = concat(version_line(), "Prefix: ", install_prefix(), "\n\nLibraries:\n");
   for (const std::string& path : installed_mpi_libraries()) {
     text += concat("  ", path.substr(install_prefix().size() + 1), '\n');
   }
   text += "\nComponents:\n";
-  for (const std::string& name : component_names()) {
-    const LoadedComponent component = load_component(name);
-    text += concat("  ", name,
-                   component.interface != nullptr ? ": loads" : ": does not load: " + component.reason, '\n');
-  }
+  for (const std::string& name : component_names())
+    text += concat("  ", name, ": ", try_component(name), '\n');
   return text + "\nskua-info --params lists the parameters.\n";
 }
 

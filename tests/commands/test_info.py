@@ -45,7 +45,10 @@ class Info(CommandTest):
             ("old", "-Dskua_component_v1=v0 -DLANES=8"),
         ):
             self.output_of(CC, "-shared", "-fPIC", *flag.split(), source, "-o", components / f"{name}.so")
+        crash = self.write("crash.c", "void skua_component_v1(void) { __builtin_trap(); }")
+        self.output_of(CC, "-shared", "-fPIC", crash, "-o", components / "crashing.so")
         output = self.output_of(self.info)
+        self.assertIn("  crashing: does not load: it crashes\n", output)
         self.assertIn(f"Prefix: {self.prefix}\n", output)
         self.assertIn("  willing: loads\n", output)
         self.assertIn("  unwilling: does not load: 64K\n", output)
