@@ -16,10 +16,11 @@ namespace {
 
 // The mirror that this thread has locked for its fork.
 thread_local Mirror* held = nullptr;
-// A pipe, which the child closes when it has its copies.
+// Whether any of its pages are still shared, and then a pipe that the child closes when it has its copies.
+bool child_must_copy = false;
 std::array<int, 2> child_is_done{-1, -1};
 
-// Handlers run in the order of their registration, and no other should see the pages while they are shared.
+// First, so that in the child no later handler sees pages that are still shared.
 [[maybe_unused]] const int registered =
     pthread_atfork(ForkHandlers::before, ForkHandlers::in_parent, ForkHandlers::in_child);
 
@@ -31,13 +32,15 @@ void ForkHandlers::before() {
   held = mirror;
   if (held == nullptr) return;
   held->mutex_.lock();
-  child_is_done = {-1, -1};
-  if (held->ranges_.empty()) return;
+  child_must_copy = false;
   try {
-    if (!may_have_pinned_pages()) held->withdraw_idle_pages();
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the child copies what is left
+    if (!held->ranges_.empty() && !may_have_pinned_pages()) held->withdraw_idle_pages();
+    for (const auto& [start, end] : held->ranges_)
+      held->for_each_area({start, end}, [](const Area& area) { child_must_copy |= area.is_shared; });
+  } catch (const Error&) {
+    child_must_copy = true;
   }
-  if (pipe2(child_is_done.data(), O_CLOEXEC) != 0) child_is_done = {-1, -1};
+  if (!child_must_copy || pipe2(child_is_done.data(), O_CLOEXEC) != 0) child_is_done = {-1, -1};
 }
 
 void ForkHandlers::in_parent() {
@@ -56,7 +59,8 @@ void ForkHandlers::in_parent() {
 void ForkHandlers::in_child() try {
   if (held == nullptr) return;
   mirror = nullptr;
-  if (held->ranges_.empty()) return;
+  const Descriptor closed_on_return(held->file().descriptor);
+  if (!child_must_copy) return;
   if (child_is_done[0] < 0) end_child_without_copy();
   close(child_is_done[0]);
   held->space_ = AddressSpace();
@@ -67,7 +71,6 @@ void ForkHandlers::in_child() try {
       mprotect(area.data(), area.bytes(), area.protection);
     });
   }
-  close(held->file().descriptor);
   close(child_is_done[1]);
 } catch (const Error&) {
   end_child_without_copy();
