@@ -1,7 +1,3 @@
-if(NOT TARGET mpi_abi)
-  return()
-endif()
-
 skua_add_command(skua-bench
   SOURCES main.cpp options.cpp cases.cpp trial.cpp buffer.cpp host_memory.cpp cuda_memory.cpp
           job.cpp floor.cpp point_to_point.cpp datatypes.cpp collectives.cpp communicators.cpp

@@ -1,4 +1,4 @@
-if(NOT TARGET mpi_abi OR NOT BUILD_TESTING)
+if(NOT BUILD_TESTING)
   return()
 endif()
 

@@ -26,6 +26,9 @@ function(skua_add_command_test name module)
   endif()
 endfunction()
 
+# Test programs lie at any depth, and are not installed.
+set(CMAKE_BUILD_WITH_INSTALL_RPATH OFF)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 # Test code is slow to optimise and gains nothing by it.
 add_compile_options($<$<COMPILE_LANGUAGE:C,CXX>:-O0>)
 

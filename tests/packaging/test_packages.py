@@ -67,7 +67,18 @@ def package(pattern: str) -> Path:
     return path
 
 
+def is_binary(path: Path) -> bool:
+    return path.is_file() and not path.is_symlink() and path.read_bytes().startswith(b"\x7fELF")
+
+
 class InstallTest(CommandTest):
+    def assert_no_run_path_leads_to_the_current_folder(self, *folders: Path) -> None:
+        binaries = [path for folder in folders for path in folder.rglob("*") if is_binary(path)]
+        paths = re.findall(r"R(?:UN)?PATH.*\[(.*)\]", self.output_of("readelf", "--dynamic", *binaries))
+        self.assertTrue(paths)
+        for path in paths:
+            self.assertTrue(all(entry.startswith(("/", "$ORIGIN")) for entry in path.split(":")), path)
+
     def assert_users_build(self, prefix: Path, mpirun: str) -> None:
         for name, text in USER_FILES.items():
             self.write(name, text)
@@ -117,6 +128,7 @@ class Tarballs(InstallTest):
         staged = self.folder / "stage/no/such"
         files = [{path.relative_to(top) for path in top.rglob("*")} for top in (prefix, staged)]
         self.assertEqual(*files)
+        self.assert_no_run_path_leads_to_the_current_folder(prefix)
         self.assertEqual(
             [path for path in staged.rglob("*") if not path.resolve().is_relative_to(staged)], []
         )
@@ -136,11 +148,7 @@ class Tarballs(InstallTest):
         )
 
 
-def is_binary(path: Path) -> bool:
-    return path.is_file() and not path.is_symlink() and path.read_bytes().startswith(b"\x7fELF")
-
-
-class InstalledFiles(CommandTest):
+class InstalledFiles(InstallTest):
     def setUp(self) -> None:
         super().setUp()
         self.output_of("cmake", "--install", BUILD, "--prefix", self.folder)
@@ -150,6 +158,9 @@ class InstalledFiles(CommandTest):
         folders = (f"--regexp={folder}/" for folder in (SOURCE, BUILD))
         result = self.run_command("grep", "--recursive", "--fixed-strings", "--files-with-matches", *folders)
         self.assertEqual((result.stdout, result.returncode), ("", 1))
+
+    def test_none_looks_for_libraries_in_the_current_folder_nor_does_the_build(self) -> None:
+        self.assert_no_run_path_leads_to_the_current_folder(self.folder, BUILD / "bin", BUILD / "lib")
 
     def test_none_links_to_a_library_that_it_does_not_use(self) -> None:
         for path in filter(is_binary, self.folder.rglob("*")):

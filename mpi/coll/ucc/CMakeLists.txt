@@ -15,4 +15,12 @@ endif()
 
 skua_add_component(coll_ucc SOURCES ucc.cpp USES ${SKUA_UCC_LIBRARY})
 target_include_directories(coll_ucc SYSTEM PRIVATE ${SKUA_UCC_INCLUDE_DIR})
-set_target_properties(coll_ucc PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+
+# No run path may name the checkout, so the build tree reaches a UCC that lies there through a link.
+cmake_path(IS_PREFIX PROJECT_SOURCE_DIR ${SKUA_UCC_LIBRARY} is_in_checkout)
+if(is_in_checkout)
+  cmake_path(GET SKUA_UCC_LIBRARY PARENT_PATH folder)
+  file(MAKE_DIRECTORY ${SKUA_LIB_DIR}/skua)
+  file(CREATE_LINK ${folder} ${SKUA_LIB_DIR}/skua/ucc SYMBOLIC)
+  set_target_properties(coll_ucc PROPERTIES INSTALL_RPATH $ORIGIN/../ucc)
+endif()
