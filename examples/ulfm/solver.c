@@ -103,6 +103,7 @@ int main(int argc, char** argv) {
 
   const double error = greatest_error(&checkpoint);
   MPI_Comm_rank(comm, &rank);
+  MPI_Comm_size(comm, &size);
   if (rank == 0) printf("Solved on %d ranks, with an error of %.1e\n", size, error);
   MPI_Comm_free(&comm);
   MPI_Finalize();

@@ -99,9 +99,8 @@ void connect_all() {
 void start() {
   static bool has_started = false;
   faults::listen();
-  if (std::exchange(has_started, true)) return;
-  connect_all();
-  pmix::post_notice({pmix::Notice::Kind::tolerant, transport::this_process().card().job});
+  if (!std::exchange(has_started, true)) connect_all();
+  pmix::post_notice({pmix::Notice::Kind::tolerant, transport::this_process().name()});
 }
 
 // Where ranks may die, mpirun spreads the word, because this one might not live to tell them all. Guests may

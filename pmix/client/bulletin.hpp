@@ -9,7 +9,7 @@ namespace skua::pmix {
 
 struct Notice {
   enum class Kind : char {
-    // From a rank: its job is past MPI_Init, and goes on when ranks die.
+    // From a rank: its program is past MPI_Init, and goes on when ranks die.
     tolerant = 't',
     failed = 'f',
     // A rank has ended in good order. This is told only once another has failed.
@@ -18,7 +18,7 @@ struct Notice {
   };
 
   Kind kind;
-  // A process's or a job's name, or a communicator's context.
+  // A process's name, or a communicator's context.
   std::uint64_t subject;
 
   std::string text() const { return static_cast<char>(kind) + std::to_string(subject); }

@@ -21,6 +21,7 @@
 #include "pmix/client/library.hpp"
 #include "pmix/client/origin.hpp"
 #include "pmix/client/own_launcher.hpp"
+#include "pmix/client/rank_status.hpp"
 
 namespace skua::pmix {
 namespace {
@@ -98,9 +99,15 @@ Job singleton_job() {
           .universe_size = std::max(CPU_COUNT(&allowed), 1)};
 }
 
+void count_return(const Job& job) {
+  static RankStatus* const status = RankStatus::open_own(job.name);
+  if (status != nullptr) ++status->returns;
+}
+
 void connect() {
   // PMIx's thread inherits the mask, and so never takes a signal meant for the program.
   const BlockedSignals blocked;
+  if (client().job) count_return(*client().job);
   pmix_proc_t self{};
   check(PMIx_Init(&self, nullptr, 0), "cannot reach the launcher that PMIX_NAMESPACE speaks of");
   client().self = self;

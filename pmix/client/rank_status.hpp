@@ -60,6 +60,9 @@ class RankStatus {
 
   std::atomic<Phase> phase;
   std::atomic<int> pid;
+  // How often a process has joined again after leaving, as a new session makes it. Unlike a script's next
+  // program, it waits for no other rank.
+  std::atomic<int> returns;
   // Changes while a thread is in a long wait.
   std::atomic<std::uint32_t> pulse;
   // The round for which the rank is reading its debugging information.

@@ -18,6 +18,7 @@ using namespace skua::launcher;
 constexpr int ranks_per_host = 128;
 
 struct Deaf final : RankListener {
+  void joined(int /*job*/, int /*rank*/) override {}
   void tell_head(const Message& /*news*/) override {}
   void ask_head(const Message& /*question*/, Reply /*reply*/) override {}
   void fence(const std::string& /*name*/, Fence /*fence*/, Reply /*reply*/) override {}

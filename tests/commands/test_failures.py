@@ -33,6 +33,9 @@ class FailedRanks(CommandTest):
     def test_exit_while_others_wait_in_init(self) -> None:
         self.assert_job_fails("1:exit=0 exchange", 1, "rank 1 exited without calling MPI_Init")
 
+    def test_a_rank_that_begins_another_session_waits_for_nobody(self) -> None:
+        self.output_of(MPIRUN, "-n", 2, RANK, "exchange", "leave", "0:join", "0:leave")
+
     def test_abort_at_any_time(self) -> None:
         for steps in ("1:abort=7 exchange", "exchange 1:abort=7 hang", "exchange leave 1:abort=7 hang"):
             self.assert_job_fails(steps, 7, "the probe gives up")

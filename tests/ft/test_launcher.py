@@ -5,7 +5,7 @@ import signal
 import unittest
 from pathlib import Path
 
-from support import BUILD, MPIRUN, CommandTest, Result, Word
+from support import BUILD, MPIRUN, RANK, CommandTest, Result, Word
 
 SOLVER = BUILD / "examples/ulfm_solver"
 TOLERANT = (MPIRUN, "--with-ft", "ulfm")
@@ -49,6 +49,15 @@ class Deaths(CommandTest):
         result = self.run_command(*TOLERANT, "-n", 2, "sh", "-c", script, SOLVER)
         self.assertNotEqual(result.returncode, os.EX_OK, result)
         self.assertIn("rank 1", result.stderr)
+
+    def test_one_inside_the_init_of_a_later_program_ends_the_job(self) -> None:
+        script = '"$0"; if [ $PMI_RANK = 1 ]; then exec "$1" join raise=9; fi; "$0"'
+        result = self.run_command(*TOLERANT, "-n", 6, "sh", "-c", script, SOLVER, RANK)
+        self.assert_fails(result, 128 + signal.SIGKILL, "rank 1 was killed")
+
+    def test_one_past_the_init_of_a_later_program_is_outlived(self) -> None:
+        output = self.output_of(*TOLERANT, "-n", 3, "sh", "-c", '"$0"; exec "$0" 1:3', SOLVER)
+        self.assertRegex(output, "(?s)Solved on 3 ranks.*Solved on 2 ranks")
 
     def test_an_unknown_kind_is_refused(self) -> None:
         result = self.run_command(MPIRUN, "--with-ft", "cr", "true")

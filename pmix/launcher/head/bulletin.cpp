@@ -14,7 +14,7 @@ bool Bulletin::serve(const Publish& order, Sender from) {
   const auto entry = order.values.find(std::string(pmix::bulletin_key));
   if (entry == order.values.end() || entry->second.empty()) return false;
   const pmix::Notice notice = pmix::Notice::of(entry->second);
-  if (notice.kind == Kind::tolerant) tolerant_jobs_.insert(notice.subject);
+  if (notice.kind == Kind::tolerant) on_tolerant_(notice.subject);
   if (notice.kind == Kind::revoked && revocations_.insert(entry->second).second) post(entry->second);
   tree_.answer(from, {PMIX_SUCCESS});
   return true;
@@ -30,10 +30,6 @@ bool Bulletin::serve(const LookUp& order, Sender from) {
     tree_.answer(from, {PMIX_SUCCESS, notices_[place]});
   }
   return true;
-}
-
-bool Bulletin::is_tolerant(const std::string& job) const {
-  return tolerant_jobs_.contains(pmix::job_number(job));
 }
 
 void Bulletin::tell_of_end(const std::string& job, int rank, bool is_failure) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <set>
 
 #include "pmix/client/bulletin.hpp"
@@ -10,7 +11,10 @@ namespace skua::launcher {
 // The head's end of pmix/client/bulletin.hpp: it keeps the notices, and the questions for the next one.
 class Bulletin {
  public:
-  explicit Bulletin(Tree& tree) : tree_(tree) {}
+  // Takes the name of a process whose program goes on from now when ranks die.
+  using OnTolerant = std::function<void(std::uint64_t)>;
+
+  Bulletin(Tree& tree, OnTolerant on_tolerant) : tree_(tree), on_tolerant_(std::move(on_tolerant)) {}
 
   // False if the order concerns ordinary names.
   bool serve(const Publish& order, Sender from);
@@ -18,16 +22,15 @@ class Bulletin {
 
   bool has_notices() const { return !notices_.empty(); }
   // `job` is a PMIx namespace.
-  bool is_tolerant(const std::string& job) const;
   void tell_of_end(const std::string& job, int rank, bool is_failure);
 
  private:
   void post(const std::string& text);
 
   Tree& tree_;
+  OnTolerant on_tolerant_;
   std::vector<std::string> notices_;
   std::vector<Sender> waiting_;
-  std::set<std::uint64_t> tolerant_jobs_;
   std::set<std::string> revocations_;
   bool has_told_failure_ = false;
   // Until a rank has failed, nobody can be waiting for these in vain.

@@ -11,6 +11,7 @@
 #include "mpi/base/parameters.hpp"
 #include "mpi/base/process.hpp"
 #include "pmix/client/job.hpp"
+#include "pmix/client/library.hpp"
 #include "pmix/launcher/head/view.hpp"
 #include "pmix/launcher/system/output.hpp"
 
@@ -69,8 +70,9 @@ void Head::on_news_of_job(const std::function<void(Job&, const News&)>& handler)
 }
 
 void Head::follow_ranks() {
-  on_news_of_job<RankJoined>(
-      [this](Job& job, const RankJoined& news) { judge(job, job.roster.value().joined(news.rank)); });
+  on_news_of_job<RankJoined>([this](Job& job, const RankJoined& news) {
+    judge(job, job.roster.value().joined(news.rank, news.returns));
+  });
   on_news_of_job<RankLeft>([](Job& job, const RankLeft& news) { job.roster.value().left(news.rank); });
   on_news_of_job<RankAborted>([this](Job& job, const RankAborted& news) {
     // The failure behind it has been told.
@@ -86,9 +88,17 @@ void Head::follow_ranks() {
   });
 }
 
+void Head::note_tolerance(std::uint64_t process) {
+  for (auto& [number, job] : jobs_) {
+    const std::uint64_t rank = process - pmix::job_number(job.name);
+    if (job.roster && std::cmp_less(rank, job.layout.size()))
+      job.roster->became_tolerant(static_cast<int>(rank));
+  }
+}
+
 // A spawned job that has yet to meet its parent fails as a whole, and so does the spawn.
 bool Head::tolerates_deaths(const Job& job) const {
-  return bulletin_.is_tolerant(job.name) && !job.is_ending() && !names_.contains(job.report_key);
+  return job.roster.value().is_tolerant() && !job.is_ending() && !names_.contains(job.report_key);
 }
 
 void Head::rank_exited(Job& job, const RankExited& news) {
@@ -102,9 +112,8 @@ void Head::rank_exited(Job& job, const RankExited& news) {
     failure->message += present_crash(news.crash);
   --job.running_ranks;
   has_finalized_rank_ |= !has_died;
-  if (bulletin_.is_tolerant(job.name)) bulletin_.tell_of_end(job.name, rank, has_died);
-  // Ranks that wait in MPI_Init, for a script's next program, cannot go on without this one.
-  const bool is_death = has_died || (WIFSIGNALED(wait_status) && !roster.find_deserter());
+  if (roster.has_been_tolerant()) bulletin_.tell_of_end(job.name, rank, has_died);
+  const bool is_death = has_died || WIFSIGNALED(wait_status);
   if (!failure || !tolerates_deaths(job) || !is_death) return judge(job, failure);
   name_the_job(*failure, job);
   survive(*failure);

@@ -39,14 +39,14 @@ class Head {
   void nodes_lost(const NodesLost& loss);
   void retire(Job& job);
 
+  void note_tolerance(std::uint64_t process);
   bool tolerates_deaths(const Job& job) const;
   void rank_exited(Job& job, const RankExited& news);
   void survive(const Failure& death);
   void survive(Job& job, const NodesLost& loss);
 
   void judge(Job& job, std::optional<Failure> failure);
-  // False unless a parent is still waiting, with this key published, to hear from the job that it has
-  // spawned.
+  // False unless a parent still waits, with this key published, to hear from the job that it has spawned.
   bool report_to_parent(const std::string& key, const std::string& message) {
     return names_.replace(key, message);
   }
@@ -63,7 +63,7 @@ class Head {
   int last_job_ = 0;
   int first_size_ = 0;
   int first_universe_ = 0;
-  Bulletin bulletin_{tree_};
+  Bulletin bulletin_{tree_, [this](std::uint64_t process) { note_tolerance(process); }};
   Names names_{tree_, bulletin_};
 
   // Whether all jobs have been told to end, or have.

@@ -10,10 +10,17 @@
 
 namespace skua::launcher {
 
-std::optional<Failure> Roster::joined(int rank) {
-  if (std::exchange(ranks_.at(rank).in_mpi, true)) return not_finalized(rank);
-  most_joins_ = std::max(most_joins_, ++ranks_.at(rank).joins);
+std::optional<Failure> Roster::joined(int rank, int returns) {
+  Rank& state = ranks_.at(rank);
+  if (std::exchange(state.in_mpi, true)) return not_finalized(rank);
+  // `returns` may count one whose news is still to come.
+  state.program = std::max(state.program, ++state.joins - returns);
+  latest_program_ = std::max(latest_program_, state.program);
   return find_deserter();
+}
+
+void Roster::became_tolerant(int rank) {
+  tolerant_program_ = std::max(tolerant_program_, ranks_.at(rank).program);
 }
 
 void Roster::left(int rank) { ranks_.at(rank).in_mpi = false; }
@@ -21,7 +28,7 @@ void Roster::left(int rank) { ranks_.at(rank).in_mpi = false; }
 std::optional<Failure> Roster::exited(int rank, int wait_status) {
   Rank& state = ranks_.at(rank);
   state.has_exited = true;
-  if (!first_out_ || state.joins < ranks_[*first_out_].joins) first_out_ = rank;
+  if (!first_out_ || state.program < ranks_[*first_out_].program) first_out_ = rank;
   if (WIFSIGNALED(wait_status)) {
     const int signal = WTERMSIG(wait_status);
     return Failure{status_for_signal(signal),
@@ -39,7 +46,7 @@ Failure Roster::not_finalized(int rank) const {
 }
 
 std::optional<Failure> Roster::find_deserter() const {
-  if (!first_out_ || ranks_[*first_out_].joins == most_joins_) return std::nullopt;
+  if (!first_out_ || ranks_[*first_out_].program == latest_program_) return std::nullopt;
   return Failure{1, concat(layout_.rank_text(*first_out_),
                            " exited without calling MPI_Init, where other ranks wait for it")};
 }

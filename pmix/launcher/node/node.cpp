@@ -46,6 +46,12 @@ const Share* Node::find_share(const std::string& name) const {
   return entry != shares_.end() ? &entry->second : nullptr;
 }
 
+void Node::joined(int job, int rank) {
+  if (!shares_.contains(job)) return;
+  const pmix::RankStatus* status = shares_.at(job).status_of(rank);
+  tell_head(RankJoined{job, rank, status != nullptr ? status->returns.load() : 0});
+}
+
 void Node::fence(const std::string& name, Fence fence, Reply reply) {
   if (const Share* share = find_share(name)) exchange_.fence(*share, std::move(fence), std::move(reply));
 }

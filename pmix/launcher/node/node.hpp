@@ -34,6 +34,7 @@ class Node final : RankListener {
   // After a Finish, the node goes through these in order.
   enum class Stage { running, lingering, awaiting_children, draining, awaiting_agents, ending_agents, done };
 
+  void joined(int job, int rank) override;
   void tell_head(const Message& news) override { tree_.send(root_node, news); }
   void ask_head(const Message& question, Reply reply) override { tree_.ask(root_node, question, reply); }
   void fence(const std::string& name, Fence fence, Reply reply) override;

@@ -161,7 +161,9 @@ pmix_status_t fetch(const pmix_proc_t* owner, const pmix_info_t* infos, std::siz
 pmix_server_module_t server_callbacks() {
   pmix_server_module_t callbacks{};
   callbacks.client_connected = [](const pmix_proc_t* client, void* job, pmix_op_cbfunc_t, void*) {
-    return tell(RankJoined{job_number(job), static_cast<int>(client->rank)});
+    news_loop->post(
+        [job, rank = static_cast<int>(client->rank)] { news_listener->joined(job_number(job), rank); });
+    return PMIX_OPERATION_SUCCEEDED;
   };
   callbacks.client_finalized = [](const pmix_proc_t* client, void* job, pmix_op_cbfunc_t, void*) {
     return tell(RankLeft{job_number(job), static_cast<int>(client->rank)});

@@ -11,6 +11,7 @@ namespace skua::launcher {
 // What ranks tell and ask their host. `name` is a job's PMIx namespace.
 class RankListener {
  public:
+  virtual void joined(int job, int rank) = 0;
   virtual void tell_head(const Message& news) = 0;
   virtual void ask_head(const Message& question, Reply reply) = 0;
   virtual void fence(const std::string& name, Fence fence, Reply reply) = 0;

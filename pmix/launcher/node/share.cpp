@@ -50,9 +50,12 @@ std::optional<int> Share::collect(pid_t child) {
   return entry.mapped();
 }
 
+const pmix::RankStatus* Share::status_of(int rank) const {
+  return statuses->at(std::ranges::find(plan.ranks, rank, &RankPlan::rank) - plan.ranks.begin());
+}
+
 std::string Share::crash_of(int rank) const {
-  const pmix::RankStatus* status =
-      statuses->at(std::ranges::find(plan.ranks, rank, &RankPlan::rank) - plan.ranks.begin());
+  const pmix::RankStatus* status = status_of(rank);
   return status != nullptr ? std::string(status->crash_report()) : "";
 }
 

@@ -29,6 +29,8 @@ class Share {
   // The rank that a collected child was, if it was one of this job's.
   std::optional<int> collect(pid_t child);
   void signal_ranks(int signal) const;
+  // Null if the system has refused the memory.
+  const pmix::RankStatus* status_of(int rank) const;
   // Empty unless the rank has left a stack trace.
   std::string crash_of(int rank) const;
 

@@ -202,8 +202,10 @@ struct StepDone {
 struct RankJoined {
   int job = 0;
   int rank = 0;
+  // As in pmix::RankStatus.
+  int returns = 0;
 
-  auto fields() { return std::tie(job, rank); }
+  auto fields() { return std::tie(job, rank, returns); }
 };
 
 struct RankLeft {
