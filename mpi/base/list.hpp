@@ -15,6 +15,7 @@ class List {
  public:
   bool empty() const { return first_ == nullptr; }
   T* first() const { return first_; }
+  T* last() const { return last_; }
 
   void push_back(T& element) {
     element.previous = last_;

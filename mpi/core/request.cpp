@@ -20,6 +20,12 @@ void Request::start() {
 
 Outcome Request::finish() { return finish_as(*this); }
 
+void Request::add_spare(RequestStock& stock, Lane& lane, std::size_t bytes) {
+  auto* spare = new (lane.pool.allocate(bytes)) Request(lane);
+  spare->state_.store(State::spare, std::memory_order_relaxed);
+  spare->next_spare_ = std::exchange(stock.first, &spare->publish(nullptr));
+}
+
 std::unique_ptr<RequestFailure> Request::take_failure() {
   failure_->communicator = communicator_;
   return std::move(failure_);
@@ -37,6 +43,7 @@ void Request::cancel() {
 }
 
 void Request::free() {
+  if (can_return_to_stock()) return return_to_stock();
   const Guard guard(lane_.mutex);
   abandon();
 }
@@ -77,7 +84,7 @@ FinishedRequest::FinishedRequest(Predefined predefined, int source) : Request(La
 
 void FinishedRequest::create_all() {
   Lane::at(0).request_indices.refill();  // the first page holds the predefined indices
-  sent_ = new FinishedRequest(Predefined{sent_index}, any_source);
+  sent_ = new FinishedRequest(Predefined{1}, any_source);
   received_from_nobody_ = new FinishedRequest(Predefined{2}, proc_null);
 }
 

@@ -22,6 +22,16 @@ struct Outcome {
   std::unique_ptr<RequestFailure> failure;
 };
 
+class Request;
+
+// Requests of one class that have ended, but keep their memory and their handle for the next operation.
+// The class must own nothing by then.
+struct RequestStock {
+  // Whether a copy of such a handle goes on standing for an operation that is over, or is an error.
+  const bool tolerates_stale_handles;
+  Request* first = nullptr;
+};
+
 // An operation in flight. Blocking calls keep theirs on the stack; the others come from the lane's pool.
 class Request {
  public:
@@ -31,10 +41,15 @@ class Request {
 
   // For the program's side of a request, with no lock held. completion.hpp has the waiting.
 
-  static Request* find(HandleIndex index) { return RequestTable::find(index); }
+  static Request* find(HandleIndex index) {
+    Request* request = RequestTable::find(index);
+    return request != nullptr && request->state_.load(std::memory_order_relaxed) != State::spare ? request
+                                                                                                 : nullptr;
+  }
   HandleIndex index() const { return index_; }
   Communicator* communicator() const { return communicator_.get(); }
   Lane& lane() const { return lane_; }
+  bool is_from_stock() const { return stock_ != nullptr; }
   bool is_persistent() const { return persistent_; }
   // False for a persistent request that has not been started, which the wait and test families pass over.
   bool is_active() const { return state_.load(std::memory_order_relaxed) != State::inactive; }
@@ -44,6 +59,15 @@ class Request {
   void start();
   // Ends a complete request: a persistent one becomes inactive, any other is destroyed.
   virtual Outcome finish();
+  // The same for the commonest requests, once their status has been read.
+  bool can_return_to_stock() const { return is_complete() && stock_ != nullptr && !failure_; }
+  void return_to_stock() {
+    const Guard guard(lane_.mutex);
+    RequestStock& stock = *std::exchange(stock_, nullptr);
+    if (!stock.tolerates_stale_handles) state_.store(State::spare, std::memory_order_relaxed);
+    next_spare_ = std::exchange(stock.first, this);
+    communicator_ = nullptr;
+  }
   // What finish() would return, leaving the request as it is.
   virtual Outcome inspect();
   // MPI_Cancel.
@@ -57,6 +81,20 @@ class Request {
   static T& create(Lane& lane, Arguments&&... arguments) {
     T* request = new (lane.pool.allocate(sizeof(T))) T(std::forward<Arguments>(arguments)...);
     request->pooled_bytes_ = sizeof(T);
+    return *request;
+  }
+  // create() and publish(), by way of a stock.
+  template <class T, class... Arguments>
+  static T& renew(RequestStock& stock, Lane& lane, Communicator* communicator, Arguments&&... arguments) {
+    if (stock.first == nullptr) [[unlikely]]
+      add_spare(stock, lane, sizeof(T));
+    Request* spare = std::exchange(stock.first, stock.first->next_spare_);
+    const HandleIndex index = spare->index_;
+    T* request = new (spare) T(std::forward<Arguments>(arguments)...);
+    request->stock_ = &stock;
+    request->index_ = index;
+    request->pooled_bytes_ = sizeof(T);
+    std::construct_at(&request->communicator_, communicator);
     return *request;
   }
   // Gives the request a handle, and keeps its communicator alive.
@@ -73,6 +111,7 @@ class Request {
   // Begins the operation, or begins it again.
   virtual void launch() {}
   // Says that the program will stay in MPI until this is complete. The lane is not locked.
+  // A request from a stock is not told.
   virtual void await() {}
   // Tries to withdraw an operation that is not complete.
   virtual void withdraw() {}
@@ -99,6 +138,8 @@ class Request {
  protected:
   explicit Request(Lane& lane) : lane_(lane) {}
   void publish_as(Predefined predefined);
+  // Makes a complete request pending again.
+  void reopen() { state_.store(State::pending, std::memory_order_relaxed); }
 
   // finish(), which is faster for a class that is known.
   template <class Self>
@@ -115,7 +156,7 @@ class Request {
   }
 
  private:
-  enum class State : std::uint8_t { inactive, pending, complete };
+  enum class State : std::uint8_t { inactive, pending, complete, spare };
 
   template <class Self>
   static void destroy(Self& self) {
@@ -126,6 +167,7 @@ class Request {
     self.~Self();
     lane.pool.release(&request, bytes);
   }
+  static void add_spare(RequestStock& stock, Lane& lane, std::size_t bytes);
   std::unique_ptr<RequestFailure> take_failure();
   void count_abandoned(int change) const;
   void end_abandoned();
@@ -133,6 +175,9 @@ class Request {
   Lane& lane_;
   Ref<Communicator> communicator_;
   std::unique_ptr<RequestFailure> failure_;
+  // Null while it lies there.
+  RequestStock* stock_ = nullptr;
+  Request* next_spare_;
   HandleIndex index_ = 0;
   std::uint16_t pooled_bytes_ = 0;
   std::atomic<State> state_ = State::pending;
@@ -143,8 +188,6 @@ class Request {
 // Stands for any number of operations that were over as soon as they began, so that those allocate nothing.
 class FinishedRequest final : public Request {
  public:
-  static constexpr HandleIndex sent_index = 1;
-
   // Called once, when the lanes exist.
   static void create_all();
   static Request& sent() { return *sent_; }

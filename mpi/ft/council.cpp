@@ -140,7 +140,7 @@ void Council::tell_all(const Ballot& decision) {
 bool Council::read_letters() {
   for (bool moved = false;; moved = true) {
     if (!receiving_) {
-      p2p::Message* message = port_.matcher().unexpected.first();
+      p2p::Message* message = port_.probe();
       if (message == nullptr) return moved;
       receiving_.emplace(port_, Buffer::of_bytes(&letter_, sizeof letter_), message->selector.source, tag);
       receiving_->launch();

@@ -45,7 +45,7 @@ class Server final : private Poller {
  private:
   bool poll() override {
     if (pending_ == nullptr) {
-      p2p::Message* question = p2p::Port::of(comm_).matcher().unexpected.first();
+      p2p::Message* question = p2p::Port::of(comm_).probe();
       if (question == nullptr) return false;
       client_ = question->status().source;
       start<p2p::ReceiveRequest>(*client_);

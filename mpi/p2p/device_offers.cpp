@@ -90,10 +90,7 @@ bool put_device_offer(SendRequest& send) {
   std::byte* payload = peer.endpoint->reserve(sizeof(DeviceOffer));
   if (payload == nullptr) return false;
 
-  DeviceOffer made{{.send = &send,
-                    .bytes = send.buffer.bytes(),
-                    .is_from_device = true,
-                    .is_held_back = send.could_be_eager()},
+  DeviceOffer made{{.send = &send, .bytes = send.buffer.bytes(), .is_from_device = true},
                    send.buffer.device->gpu()};
   if (peer.id != runtime::self()) {
     if (prefers_staging(send)) {

@@ -4,6 +4,7 @@
 
 #include "mpi/base/parameters.hpp"
 #include "transport/network/network_transport.hpp"
+#include "transport/processes.hpp"
 
 namespace skua::p2p {
 
@@ -27,10 +28,13 @@ bool Engine::poll_rest(bool moved) {
     device_batch_.deliver();
     moved = true;
   }
+  if (is_early_blocked_) [[unlikely]]
+    moved |= retry_early();
   if (!stalled_.empty()) [[unlikely]] {
     std::erase_if(stalled_, [&](Peer* peer) {
       moved |= send_waiting(*peer);
-      peer->is_stalled = !peer->controls.empty() || !peer->backlog.empty();
+      if (!peer->recalls.empty() && transport::process(peer->id).has_finalized()) give_up_recalls(*peer);
+      peer->is_stalled = has_waiting(*peer);
       return !peer->is_stalled;
     });
   }

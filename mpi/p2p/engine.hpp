@@ -1,13 +1,16 @@
 #pragma once
 
 #include <chrono>
-#include <map>
+#include <list>
 #include <memory>
+#include <set>
 #include <unordered_map>
 #include <vector>
 
 #include "mpi/p2p/device_batch.hpp"
 #include "mpi/p2p/device_offers.hpp"
+#include "mpi/p2p/early_messages.hpp"
+#include "mpi/p2p/held_sends.hpp"
 #include "mpi/p2p/requests.hpp"
 #include "transport/shm/shm_transport.hpp"
 
@@ -22,6 +25,18 @@ namespace skua::p2p {
 struct Labels {
   Label sent{};
   Label arrived{};
+};
+
+struct WaitingControl {
+  Kind kind;
+  Control control{};
+  transport::Header header{};
+};
+
+// A request that is complete once the receiver has said whether it has dropped an eager message.
+struct Recall {
+  Request* request;
+  std::uint64_t number;
 };
 
 // One lane's dealings with one process.
@@ -39,12 +54,16 @@ struct Peer {
   // Set with the endpoint, if that leads through a network.
   transport::network::Circuit* circuit = nullptr;
   ProcessId id = 0;
+  // The counts of eager messages are their numbers too.
+  std::uint64_t eager_arrivals = 0;
   Tally eager_messages{Statistic::eager_messages};
   Tally eager_bytes{Statistic::eager_bytes};
 
   // What waits for room in the transport.
-  std::vector<std::pair<Kind, Control>> controls;
+  std::vector<WaitingControl> controls;
   List<SendRequest> backlog;
+  std::list<Recall> recalls;
+  // Whether each poll must attend to any of those, or to held sends that may go.
   bool is_stalled = false;
   // The sends that await a reply, or the network.
   List<SendRequest> offered;
@@ -54,7 +73,10 @@ struct Peer {
 
   bool has_ended = false;
   bool has_paused_us = false;
-  bool is_paused = false;
+  // Null unless it has paused us, or some of the sends of that time are still here.
+  std::unique_ptr<HeldSends> held;
+  // What it has been asked for, and has not answered. Null unless it is paused.
+  std::unique_ptr<std::set<Want>> asked;
   DeviceHistory device;
 
   // The message whose fragments are arriving. It goes to a receive or, until there is one, to a Message.
@@ -125,12 +147,25 @@ class Engine final : public Messaging, private transport::Receiver {
   static void forget_departed();
   bool is_sending(ContextId context) const;
 
-  // held_back.cpp
+  // flow_control.cpp
 
-  // Whether a sender waits only because of the limit on unexpected messages.
+  // For a probe that has found no unexpected message: an early one, or else null.
+  Message* probe_further(Port& port, const Selector& selector) {
+    return is_rationing_ ? probe_rationed(port, selector) : nullptr;
+  }
+  // Takes a message that a probe has found out of matching.
+  void claim(Port& port, Message& message);
+  // Whether a send waits only because of its receiver's limit on unexpected messages.
   bool holds_back() const;
-  // Ends that limit for good, and takes in what it has held back. True if there was anything.
+  // Ends this engine's limit for good. True if that has freed any sender.
   bool lift_limit();
+
+  // cancelling.cpp
+
+  // For a send that is not complete, and has not gone as an eager message.
+  void withdraw(SendRequest& send);
+  // Completes the pending request once it is known whether the eager message with this number is cancelled.
+  void recall(Peer& peer, std::uint64_t number, Request& request);
 
   // inspection.cpp
 
@@ -157,7 +192,10 @@ class Engine final : public Messaging, private transport::Receiver {
   void submit(SendRequest& send);
   // For a send from device memory that the caller will not wait for at once.
   void submit_to_batch(SendRequest& send);
-  void withdraw(SendRequest& send);
+  // The request for the message that try_send has just sent.
+  Request& sent_to(const Peer& peer) {
+    return Request::renew<SentRequest>(sent_stock_, lane_, nullptr, lane_, peer.id, +peer.eager_messages);
+  }
 
   // receiving.cpp
 
@@ -192,6 +230,7 @@ class Engine final : public Messaging, private transport::Receiver {
     status = {packet.header.source, packet.header.tag, packet.payload.size()};
     copy_bytes(room.data(), packet.payload.data(), packet.payload.size());
     channel->pop();
+    ++peer(channel->sender()).eager_arrivals;
     return true;
   }
   void post(Matcher& matcher, ReceiveRequest& receive) {
@@ -201,9 +240,14 @@ class Engine final : public Messaging, private transport::Receiver {
     }
     receive.is_posted = true;
     matcher.posted.push(receive);
+    if (is_rationing_) [[unlikely]]
+      seek(receive);
   }
   // Gives a receive a message that has been taken from its queue.
   void hand_over(Message& message, ReceiveRequest& receive);
+
+  // For the program's receives of predefined types.
+  RequestStock receive_stock{.tolerates_stale_handles = false};
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -230,7 +274,8 @@ class Engine final : public Messaging, private transport::Receiver {
 
   // Whether polling has nothing to do but take in packets from this node.
   bool only_receives() const {
-    return network_ == nullptr && stalled_.empty() && !lane_.has_background() && !device_batch_.has_sends();
+    return network_ == nullptr && stalled_.empty() && !is_rationing_ && !lane_.has_background() &&
+           !device_batch_.has_sends();
   }
 
   static void expect(Peer& peer, ReceiveRequest& receive) {
@@ -248,7 +293,8 @@ class Engine final : public Messaging, private transport::Receiver {
   bool sweep_sends();
   void empty_sink(Matcher& sink);
 
-  void send_control(Peer& peer, Kind kind, const Control& control = {});
+  void send_control(Peer& peer, Kind kind, const Control& control = {}, const transport::Header& header = {});
+  static bool has_waiting(const Peer& peer);
   void send_or_stall(Peer& peer);
   void stall(Peer& peer);
   bool send_waiting(Peer& peer);
@@ -257,6 +303,27 @@ class Engine final : public Messaging, private transport::Receiver {
   static bool put_data(SendRequest& send, Kind kind, std::size_t bytes);
   static bool put_offer(SendRequest& send);
   void on_reply(Peer& peer, Kind kind, const Control& control);
+
+  void pause(Peer& peer);
+  void resume_senders();
+  Message* probe_rationed(Port& port, const Selector& selector);
+  void seek(ReceiveRequest& receive);
+  void ask(Port& port, const Selector& selector);
+  void ask(Peer& peer, const Want& want);
+  bool match_early(ContextId context, const Selector& selector);
+  bool retry_early();
+  void on_flow_control(Peer& peer, Kind kind, const transport::Header& header, std::uint64_t place);
+  void on_answer(Peer& peer, const transport::Header& want, std::optional<std::uint64_t> place);
+  void on_turn(const transport::Header& header, std::uint64_t place);
+  bool release_held(Peer& peer);
+  static void unhold(SendRequest& send);
+
+  template <class IsIt>
+  bool drop_message(Peer& peer, IsIt is_it);
+  void on_cancel(Peer& peer, const Control& control);
+  void on_recall(Peer& peer, const Control& control);
+  static void end_recall(Peer& peer, std::uint64_t number, bool has_succeeded);
+  static void give_up_recalls(Peer& peer);
 
   class Piece;
   static bool try_send_over_network(Peer& peer, transport::Header header, const Buffer& buffer);
@@ -275,20 +342,17 @@ class Engine final : public Messaging, private transport::Receiver {
 
   bool receive(ProcessId from, const transport::Packet& packet) override;
   void deliver(ReceiveRequest& receive, std::span<const std::byte> message);
-  void keep_eager(Matcher& matcher, ProcessId from, const transport::Packet& packet);
+  void keep_eager(Matcher& matcher, Peer& peer, const transport::Packet& packet);
   void deliver_unusual(ReceiveRequest& receive, const transport::Packet& packet);
   bool poll_rest(bool moved);
   bool on_protocol_packet(Peer& peer, const transport::Packet& packet);
   bool on_eager_head(Peer& peer, const transport::Packet& packet);
   bool on_offer(Peer& peer, const transport::Packet& packet);
   bool on_fragment(Peer& peer, std::span<const std::byte> payload);
-  void on_cancel(Peer& peer, const Control& control);
   void take_offer(Peer& peer, const Selector& selector, std::span<const std::byte> payload,
                   ReceiveRequest& receive);
   Message& keep(Matcher& matcher, Peer& peer, const transport::Header& header, std::size_t payload_bytes);
-  Message& make_message(const Peer& peer, const Selector& selector, std::size_t payload_bytes);
   void discard(Message& message);
-  void resume_senders();
 
   Lane& lane_;
   transport::shm::ShmTransport node_;
@@ -309,6 +373,14 @@ class Engine final : public Messaging, private transport::Receiver {
   Tally unexpected_bytes_{Statistic::unexpected_bytes};
   std::size_t unexpected_limit_;
   std::vector<Peer*> paused_;
+  EarlyMessages early_;
+  // Whether there may be any of either.
+  bool is_rationing_ = false;
+  // Whether an early message must be looked at again, once a receive for any tag is out of its way.
+  bool is_early_blocked_ = false;
+
+  // In other MPIs short sends share one handle, so some programs wait for it twice.
+  RequestStock sent_stock_{.tolerates_stale_handles = true};
 
   Peer nobody_{.id = nobody};
   Clock::time_point next_sweep_;
@@ -317,8 +389,7 @@ class Engine final : public Messaging, private transport::Receiver {
   Tally rendezvous_messages_{Statistic::rendezvous_messages};
   Tally rendezvous_bytes_{Statistic::rendezvous_bytes};
 
-  // The labels of unexpected messages, by context and sequence.
-  std::map<std::pair<ContextId, std::uint64_t>, Label> labels_;
+  std::unordered_map<const Message*, Label> labels_;
 };
 
 }  // namespace skua::p2p

@@ -3,6 +3,8 @@
 // No protocol looks for them. A lane that has nothing else to do sweeps its transfers, and ends those that
 // are doomed, but only once the other process and the network can no longer touch their buffers.
 
+#include <algorithm>
+
 #include "mpi/p2p/port.hpp"
 #include "transport/network/network_transport.hpp"
 #include "transport/processes.hpp"
@@ -111,6 +113,10 @@ bool Engine::bury(Peer& peer) {
   peer.short_cut_bound = 0;
   peer.awaits_echo = false;
   peer.controls.clear();
+  give_up_recalls(peer);
+  if (const std::unique_ptr<HeldSends> held = std::move(peer.held)) {
+    for (SendRequest* send : held->all()) peer.backlog.push_back(*send);
+  }
   const auto end = [&](Transfer& transfer) { end_with(transfer.port.fault_with(&peer).value(), transfer); };
   for (List<SendRequest>* sends : {&peer.backlog, &peer.offered}) {
     while (SendRequest* send = sends->first()) {
@@ -179,6 +185,7 @@ bool Engine::sweep_sends() {
     if (!peer) continue;
     append(sends, peer->backlog.first());
     append(sends, peer->offered.first());
+    if (peer->held) std::ranges::copy(peer->held->all(), std::back_inserter(sends));
   }
   bool moved = false;
   for (SendRequest* send : sends) {

@@ -77,21 +77,20 @@ bool Engine::on_labelled(Peer& peer, transport::Packet packet) {
   if (is_whole) packet.kind = packet_kind(Kind::eager);
   // A label for another context is that of a send that was cancelled before its message left.
   const bool is_announced = std::exchange(peer.label, std::nullopt) == header.context;
-  if (peer.labels && (is_whole || is_announced)) {
-    Matcher& queues = matcher(header.context);
-    const Selector selector{header.source, header.tag};
-    if (const ReceiveRequest* receive = queues.posted.find_receive(selector)) {
-      inspect(peer.labels->arrived, selector, *receive);
-    } else {
-      labels_[{header.context, queues.unexpected.next_sequence()}] = peer.labels->arrived;
-    }
-  }
-  return receive(peer.id, packet);
+  if (!peer.labels || !(is_whole || is_announced)) return receive(peer.id, packet);
+
+  Matcher& queues = matcher(header.context);
+  const Selector selector{header.source, header.tag};
+  const ReceiveRequest* posted = queues.posted.find_receive(selector);
+  if (posted != nullptr) inspect(peer.labels->arrived, selector, *posted);
+  const bool goes_on = receive(peer.id, packet);
+  if (posted == nullptr) labels_[queues.unexpected.last()] = peer.labels->arrived;
+  return goes_on;
 }
 
 void Engine::inspect_unexpected(const Message& message, const ReceiveRequest& receive) {
-  if (const auto kept = labels_.extract({receive.port.context(), message.sequence}))
-    inspect(kept.mapped(), message.selector, receive);
+  if (const auto kept = labels_.find(&message); kept != labels_.end())
+    inspect(kept->second, message.selector, receive);
 }
 
 }  // namespace skua::p2p

@@ -45,6 +45,7 @@ class MatchQueue {
   bool empty() const { return entries_.empty(); }
   const Gauge& size() const { return size_; }
   Entry* first() const { return entries_.first(); }
+  Entry* last() const { return entries_.last(); }
   std::uint64_t next_sequence() const { return next_sequence_; }
 
   void push(Entry& entry) {
@@ -62,12 +63,16 @@ class MatchQueue {
       remove_from_index(entry);
   }
 
-  // Puts `replacement(entry)` in each entry's place. It has the same selector and sequence.
-  template <class Replacement>
-  void replace_each(Replacement replacement) {
-    index_.reset();
-    for (Entry* entry = std::exchange(entries_, {}).first(); entry != nullptr;)
-      entries_.push_back(replacement(*std::exchange(entry, entry->next)));
+  // Looks from both ends at once, since programs cancel the oldest or the newest first.
+  template <class Matches>
+  Entry* find_from_ends(Matches matches) const {
+    for (Entry *early = first(), *late = last(); early != nullptr;
+         early = early->next, late = late->previous) {
+      if (matches(*early)) return early;
+      if (matches(*late)) return late;
+      if (early == late || early->next == late) break;
+    }
+    return nullptr;
   }
 
   // In a queue of receives: the oldest that accepts the message.

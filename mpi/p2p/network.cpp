@@ -32,7 +32,7 @@ std::size_t piece_bytes(const Buffer& buffer) {
 void finish_send(SendRequest& send) {
   send.loan = 0;
   send.peer.offered.erase(send);
-  send.complete();
+  send.end();
 }
 
 void finish_receive(ReceiveRequest& receive) {
@@ -143,8 +143,7 @@ bool Engine::offer_over_network(SendRequest& send) {
   const auto data =
       bytes > inline_offer_limit ? in_place(circuit.abilities(), send.buffer, 0, bytes) : std::nullopt;
   const Circuit::LoanId loan = data ? circuit.next_loan() : 0;
-  if (!write_packet(circuit, Offer{&send, bytes, {.address = loan}, false, send.could_be_eager()}))
-    return false;
+  if (!write_packet(circuit, Offer{&send, bytes, {.address = loan}})) return false;
   send.loan = loan;
   if (data) {
     circuit.commit_with_loan(packet_kind(Kind::offer), send.header, *data, Callback::to<finish_send>(send));

@@ -17,36 +17,10 @@ class NullTransfer final : public Request {
   }
 };
 
-class PersistentBufferedSend final : public Transfer {
- public:
-  PersistentBufferedSend(Port& port, const Buffer& buffer, int destination, int tag)
-      : Transfer(port.lane(), port, buffer), destination_(destination), tag_(tag) {}
-
-  void launch() override {
-    send_buffered(buffer, destination_, tag_, *communicator());
-    complete();
-  }
-
- private:
-  int destination_;
-  int tag_;
-};
-
 // For a blocking call with proc_null, which would not notice otherwise.
 [[gnu::noinline]] void throw_if_revoked(Communicator& comm) {
   if (const std::optional<Error> fault = faults::any() ? comm.health.message_fault() : std::nullopt)
     throw Error(*fault);
-}
-
-// True if the send is over and needs no request.
-[[gnu::always_inline]] inline bool send_at_once(const Buffer& buffer, int destination, int tag,
-                                                Communicator& comm, Mode mode) {
-  if (destination == proc_null) return true;
-  if (mode == Mode::buffered) {
-    send_buffered(buffer, destination, tag, comm);
-    return true;
-  }
-  return mode != Mode::synchronous && Port::of(comm).try_send(buffer, destination, tag);
 }
 
 [[gnu::noinline]] void send_and_wait(const Buffer& buffer, int destination, int tag, Port& port, Mode mode) {
@@ -90,29 +64,31 @@ class PersistentBufferedSend final : public Transfer {
 [[gnu::flatten]] void send(const Buffer& buffer, int destination, int tag, Communicator& comm, Mode mode) {
   const Guard guard(comm.lane().mutex);
   if (destination == proc_null) return throw_if_revoked(comm);
-  if (send_at_once(buffer, destination, tag, comm, mode)) return;
-  send_and_wait(buffer, destination, tag, Port::of(comm), mode);
+  if (mode == Mode::buffered) return send_buffered(buffer, destination, tag, comm);
+  Port& port = Port::of(comm);
+  if (mode == Mode::synchronous || !port.try_send(buffer, destination, tag))
+    send_and_wait(buffer, destination, tag, port, mode);
 }
 
 [[gnu::flatten]] Request& isend(const Buffer& buffer, int destination, int tag, Communicator& comm,
                                 Mode mode) {
+  if (destination == proc_null) return FinishedRequest::sent();
   const Guard guard(comm.lane().mutex);
-  if (buffer.device != nullptr && mode == Mode::standard && destination != proc_null) [[unlikely]]
+  if (mode == Mode::buffered) return isend_buffered(buffer, destination, tag, comm);
+  if (buffer.device != nullptr && mode == Mode::standard) [[unlikely]]
     return isend_from_device(buffer, destination, tag, comm);
-  if (send_at_once(buffer, destination, tag, comm, mode)) return FinishedRequest::sent();
-  return submit_send(buffer, destination, tag, comm, mode);
+  Request* sent =
+      mode != Mode::synchronous ? Port::of(comm).try_start_send(buffer, destination, tag) : nullptr;
+  return sent != nullptr ? *sent : submit_send(buffer, destination, tag, comm, mode);
 }
 
 Request& send_init(const Buffer& buffer, int destination, int tag, Communicator& comm, Mode mode) {
   Lane& lane = comm.lane();
   const Guard guard(lane.mutex);
   if (destination == proc_null) return Request::create<NullTransfer>(lane, lane).publish_persistent(&comm);
-  Port& port = Port::of(comm);
-  if (mode == Mode::buffered) {
-    return Request::create<PersistentBufferedSend>(lane, port, buffer, destination, tag)
-        .publish_persistent(&comm);
-  }
-  return Request::create<SendRequest>(lane, port, buffer, destination, tag, mode == Mode::synchronous)
+  if (mode == Mode::buffered) return send_buffered_init(buffer, destination, tag, comm);
+  return Request::create<SendRequest>(lane, Port::of(comm), buffer, destination, tag,
+                                      mode == Mode::synchronous)
       .publish_persistent(&comm);
 }
 
@@ -131,7 +107,7 @@ Request& send_init(const Buffer& buffer, int destination, int tag, Communicator&
 [[gnu::flatten]] Request& ireceive(const Buffer& buffer, int source, int tag, Communicator& comm) {
   if (source == proc_null) return FinishedRequest::received_from_nobody();
   const Guard guard(comm.lane().mutex);
-  return Port::of(comm).start_receive(buffer, source, tag).publish(&comm);
+  return Port::of(comm).start_receive(buffer, source, tag, comm);
 }
 
 Request& receive_init(const Buffer& buffer, int source, int tag, Communicator& comm) {

@@ -22,7 +22,8 @@ bool is_flushed(const std::unique_ptr<Peer>& peer) {
   const bool is_sent = !peer->is_stalled && peer->endpoint->is_flushed();
   transport::Process& process = transport::process(peer->id);
   if (!process.is_guest()) return is_sent;
-  return (is_sent && peer->offered.empty()) || process.has_finalized();
+  return (is_sent && peer->offered.empty() && (!peer->held || peer->held->empty())) ||
+         process.has_finalized();
 }
 
 }  // namespace
@@ -48,7 +49,8 @@ void Engine::part_all(bool is_job_over) {
 
 bool Engine::is_sending(ContextId context) const {
   return std::ranges::any_of(peers_, [&](const auto& peer) {
-    return peer && (has_send_in(context, peer->backlog) || has_send_in(context, peer->offered));
+    return peer && (has_send_in(context, peer->backlog) || has_send_in(context, peer->offered) ||
+                    (peer->held && peer->held->holds(context)));
   });
 }
 
@@ -68,6 +70,9 @@ bool Engine::forget(ProcessId id) {
     for (const Message* message = matcher.unexpected.first(); message != nullptr; message = message->next) {
       if (message->from == id) return false;
     }
+  }
+  for (const auto& [context, message] : early_.all()) {
+    if (message->from == id) return false;
   }
   if (!node_.forget(id) || (network_ != nullptr && !network_->forget(id))) return false;
   std::erase(stalled_, &peer(id));

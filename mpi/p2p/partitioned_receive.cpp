@@ -79,7 +79,7 @@ class PartitionedReceive final : public PartitionedRequest {
       add_matched({std::exchange(ahead_, nullptr), ahead_offset_}, bytes);
       return true;
     }
-    Message* const message = port_.matcher().unexpected.first();
+    Message* const message = port_.probe();
     if (message == nullptr) return post_ahead();
 
     const Status run = message->status();

@@ -26,12 +26,16 @@ Port& Port::open_user_port(Communicator& comm) {
 }
 
 void SendRequest::launch() {
-  is_awaited = false;
+  is_awaited = is_to_be_recalled = false;
+  number = 0;
   if (buffer.device != nullptr && !synchronous) [[unlikely]] {
     fetched.reset();
     return port.engine().submit_to_batch(*this);
   }
-  if (!synchronous && !port.is_sealed() && Engine::try_send(peer, header, buffer)) return complete();
+  if (!synchronous && !port.is_sealed() && Engine::try_send(peer, header, buffer)) {
+    number = peer.eager_messages;
+    return complete();
+  }
   port.engine().submit(*this);
 }
 
@@ -49,8 +53,6 @@ void SendRequest::note_awaited() {
   }
   peer.endpoint->promise_to_poll();
 }
-
-void SendRequest::withdraw() { port.engine().withdraw(*this); }
 
 [[gnu::flatten]] Outcome ReceiveRequest::finish() { return finish_as(*this); }
 

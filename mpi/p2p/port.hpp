@@ -32,6 +32,11 @@ class Port : public Extension {
   bool try_send(const Buffer& buffer, int destination, int tag) const {
     return Engine::try_send(peer(destination), header(tag), buffer);
   }
+  // The same with a request for the program, or else null.
+  Request* try_start_send(const Buffer& buffer, int destination, int tag) const {
+    Peer& receiver = peer(destination);
+    return Engine::try_send(receiver, header(tag), buffer) ? &engine_.sent_to(receiver) : nullptr;
+  }
   // As Engine::try_receive.
   bool try_receive(const Buffer& buffer, int source, int tag, Status& status) const {
     return engine_.try_receive(matcher_, context_, {source, tag}, buffer, status);
@@ -40,6 +45,26 @@ class Port : public Extension {
     auto& request = Request::create<ReceiveRequest>(lane(), *this, buffer, source, tag);
     engine_.post(matcher_, request);
     return request;
+  }
+
+  // The same with a handle for the program.
+  Request& start_receive(const Buffer& buffer, int source, int tag, Communicator& comm) {
+    if (!buffer.type->is_predefined()) [[unlikely]]
+      return start_receive(buffer, source, tag).publish(&comm);
+    auto& request =
+        Request::renew<ReceiveRequest>(engine_.receive_stock, lane(), &comm, *this, buffer, source, tag);
+    engine_.post(matcher_, request);
+    return request;
+  }
+  // The message that such a receive would get, or null. Unlike a look at the queue, this reaches held sends.
+  Message* probe(const Selector& selector = {any_source, any_tag}) {
+    Message* message = matcher_.unexpected.find_message(selector);
+    return message != nullptr ? message : engine_.probe_further(*this, selector);
+  }
+  // Whether a receive from this source can get the peer's messages.
+  bool reaches(const Peer& sender, int source) const {
+    return source == any_source ? !is_sealed() && peers_->contains(sender.id)
+                                : processes_[source] == sender.id;
   }
 
   // Set by the inspector, for the ports whose messages it labels and compares with their receives.
@@ -79,6 +104,12 @@ inline SendRequest::SendRequest(Port& port, const Buffer& buffer, int destinatio
       synchronous(synchronous) {
   if (port.is_inspected) [[unlikely]]
     label_as(buffer);
+}
+
+inline void SendRequest::end() {
+  if (std::exchange(is_to_be_recalled, false)) [[unlikely]]
+    return port.engine().recall(peer, std::exchange(number, 0), *this);
+  complete();
 }
 
 inline ReceiveRequest::ReceiveRequest(Port& port, const Buffer& buffer, int source, int tag)

@@ -20,7 +20,7 @@ Message* look_for(const Selector& wanted, Communicator& comm, bool blocking) {
   Port& port = Port::of(comm);
   Message* message = nullptr;
   const auto found = [&] {
-    message = port.matcher().unexpected.find_message(wanted);
+    message = port.probe(wanted);
     if (message == nullptr && faults::any()) [[unlikely]]
       throw_if_in_vain(wanted, port);
     return message != nullptr;
@@ -47,7 +47,8 @@ Ref<MatchedMessage> claim(const Selector& wanted, Communicator& comm, bool block
   Message* message = look_for(wanted, comm, blocking);
   if (message == nullptr) return nullptr;
   Ref<MatchedMessage> matched = make_ref<MatchedMessage>(comm, *message, message->status());
-  Port::of(comm).matcher().unexpected.erase(*message);
+  Port& port = Port::of(comm);
+  port.engine().claim(port, *message);
   return matched;
 }
 

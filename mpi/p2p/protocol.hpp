@@ -34,9 +34,18 @@ enum class Kind : transport::PacketKind {
   clear_to_send,
   cancel,
   cancelled,
-  pause_eager,  // the receiver has no room for more unexpected messages
-  resume_eager,
+  recall,    // the eager message with this number
+  recalled,  // that message was still unmatched, and is gone
+  too_late,
   revoked,  // the communicator with this context
+
+  // See flow_control.cpp. The last four have a header too.
+  pause,
+  resume,
+  want,
+  answered,
+  answered_early,  // with the message that has this place
+  in_turn,         // are all messages before this place
 
   // See inspector.hpp.
   label,  // for the next message, or empty if that has the last one
@@ -61,8 +70,6 @@ struct Offer {
   transport::RemoteMemory memory;
   // If so, the rest is as device_offers.hpp says.
   bool is_from_device;
-  // It would have been sent whole if the receiver had had room.
-  bool is_held_back;
 };
 
 struct LentPiece {
@@ -75,7 +82,7 @@ struct LentPiece {
 struct Control {
   SendRequest* send = nullptr;
   ReceiveRequest* receive = nullptr;
-  // The bytes to stream, the context of the message to cancel, or a DeviceRoute.
+  // The bytes to stream, a context, a message's number or place, or a DeviceRoute.
   std::uint64_t value = 0;
 };
 

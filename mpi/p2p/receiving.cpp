@@ -37,17 +37,20 @@ inline void Engine::deliver(ReceiveRequest& receive, std::span<const std::byte> 
     device_batch_.fetch();
   const bool moved =
       node_.poll([this](ProcessId from, const transport::Packet& packet) { return receive(from, packet); });
-  if (network_ != nullptr || device_batch_.has_receives() || !stalled_.empty()) return poll_rest(moved);
+  if (network_ != nullptr || device_batch_.has_receives() || !stalled_.empty() || is_early_blocked_)
+    return poll_rest(moved);
   return moved;
 }
 
 bool Engine::receive(ProcessId from, const transport::Packet& packet) {
-  if (static_cast<Kind>(packet.kind) != Kind::eager) return on_protocol_packet(peer(from), packet);
+  Peer& sender = peer(from);
+  if (static_cast<Kind>(packet.kind) != Kind::eager) return on_protocol_packet(sender, packet);
 
+  ++sender.eager_arrivals;
   Matcher& queues = matcher(packet.header.context);
   ReceiveRequest* receive = take_receive(queues, packet.header);
   if (receive == nullptr) {
-    keep_eager(queues, from, packet);
+    keep_eager(queues, sender, packet);
     return true;
   }
   if (receive->buffer.is_plain() && packet.payload.size() <= receive->buffer.bytes()) [[likely]] {
@@ -65,8 +68,8 @@ bool Engine::receive(ProcessId from, const transport::Packet& packet) {
   deliver(receive, packet.payload);
 }
 
-[[gnu::noinline]] void Engine::keep_eager(Matcher& matcher, ProcessId from, const transport::Packet& packet) {
-  Message& message = keep(matcher, peer(from), packet.header, packet.payload.size());
+[[gnu::noinline]] void Engine::keep_eager(Matcher& matcher, Peer& peer, const transport::Packet& packet) {
+  Message& message = keep(matcher, peer, packet.header, packet.payload.size());
   copy_bytes(message.payload().data(), packet.payload.data(), packet.payload.size());
 }
 
@@ -82,6 +85,10 @@ bool Engine::receive(ProcessId from, const transport::Packet& packet) {
   if (kind == Kind::lent_piece) return on_lent_piece(peer, decode<LentPiece>(packet.payload));
 
   const auto control = decode<Control>(packet.payload);
+  if (kind >= Kind::pause) {
+    on_flow_control(peer, kind, packet.header, control.value);
+    return true;
+  }
   switch (kind) {
     case Kind::revoked: faults::note_revoked(control.value); return true;
     case Kind::stream_head:
@@ -89,17 +96,16 @@ bool Engine::receive(ProcessId from, const transport::Packet& packet) {
       peer.incoming = {control.receive, nullptr, 0, control.value};
       return true;
     case Kind::cancel: on_cancel(peer, control); return true;
-    case Kind::pause_eager:
-    case Kind::resume_eager:
-      peer.has_paused_us = kind == Kind::pause_eager;
-      peer.allowance = -1;
-      return true;
+    case Kind::recall: on_recall(peer, control); return true;
+    case Kind::recalled:
+    case Kind::too_late: end_recall(peer, control.value, kind == Kind::recalled); return false;
     default: on_reply(peer, kind, control); return false;
   }
 }
 
 bool Engine::on_eager_head(Peer& peer, const transport::Packet& packet) {
   const auto bytes = decode<std::size_t>(packet.payload);
+  ++peer.eager_arrivals;
   Matcher& queues = matcher(packet.header.context);
   if (ReceiveRequest* receive = take_receive(queues, packet.header)) {
     receive->accept(selector_of(packet.header), bytes);
@@ -135,6 +141,7 @@ bool Engine::on_offer(Peer& peer, const transport::Packet& packet) {
   }
   Message& message = keep(queues, peer, packet.header, packet.payload.size());
   message.is_offer = 1;
+  message.number = 0;
   std::memcpy(message.payload().data(), packet.payload.data(), packet.payload.size());
   return true;
 }
@@ -168,22 +175,6 @@ void Engine::take_offer(Peer& peer, const Selector& selector, std::span<const st
   receive.complete();
 }
 
-// If the offer has been matched, its reply is on the way and the send is not cancelled.
-void Engine::on_cancel(Peer& peer, const Control& control) {
-  const auto found = matchers_.find(control.value);
-  if (found == matchers_.end()) return;
-  MatchQueue<Message>& unexpected = found->second.unexpected;
-  for (Message* message = unexpected.first(); message != nullptr; message = message->next) {
-    if (message->is_offer && message->from == peer.id &&
-        decode<Offer>(message->payload()).send == control.send) {
-      unexpected.erase(*message);
-      labels_.erase({control.value, message->sequence});
-      discard(*message);
-      return send_control(peer, Kind::cancelled, control);
-    }
-  }
-}
-
 void Engine::hand_over(Message& message, ReceiveRequest& receive) {
   notify(Event::unexpected_received, receive.port.context(), message.selector.source, message.selector.tag);
   if (!labels_.empty()) [[unlikely]]
@@ -203,47 +194,31 @@ void Engine::hand_over(Message& message, ReceiveRequest& receive) {
   discard(message);
 }
 
-Message& Engine::make_message(const Peer& peer, const Selector& selector, std::size_t payload_bytes) {
+[[gnu::flatten]] Message& Engine::keep(Matcher& matcher, Peer& peer, const transport::Header& header,
+                                       std::size_t payload_bytes) {
   auto& message = *new (lane_.pool.allocate(sizeof(Message) + payload_bytes)) Message;
-  message.selector = selector;
+  message.selector = selector_of(header);
+  message.number = peer.eager_arrivals;
   message.from = peer.id;
   message.payload_bytes = payload_bytes;
   message.is_offer = 0;
-  unexpected_bytes_.raise(charge_for(message));
-  return message;
-}
-
-// Past the limit, senders are told to offer their messages, which keeps the data and the waiting with them.
-[[gnu::flatten]] Message& Engine::keep(Matcher& matcher, Peer& peer, const transport::Header& header,
-                                       std::size_t payload_bytes) {
-  Message& message = make_message(peer, selector_of(header), payload_bytes);
   matcher.unexpected.push(message);
 
   ++unexpected_messages_;
+  unexpected_bytes_.raise(charge_for(message));
   notify(Event::unexpected_queued, header.context, header.source, header.tag);
-  if (unexpected_bytes_ > unexpected_limit_ && !peer.is_paused) [[unlikely]] {
-    peer.is_paused = true;
-    paused_.push_back(&peer);
-    send_control(peer, Kind::pause_eager);
-    add_to(Statistic::pauses);
-    notify(Event::sender_paused, 0, peer.id, +unexpected_bytes_);
-  }
+  if (unexpected_bytes_ > unexpected_limit_ && !peer.asked) [[unlikely]]
+    pause(peer);
   return message;
 }
 
 void Engine::discard(Message& message) {
+  if (!labels_.empty()) [[unlikely]]
+    labels_.erase(&message);
   unexpected_bytes_ -= charge_for(message);
   lane_.pool.release(&message, message.footprint());
   if (!paused_.empty() && unexpected_bytes_ <= unexpected_limit_ / 2) [[unlikely]]
     resume_senders();
-}
-
-void Engine::resume_senders() {
-  for (Peer* peer : std::exchange(paused_, {})) {
-    peer->is_paused = false;
-    send_control(*peer, Kind::resume_eager);
-    notify(Event::sender_resumed, 0, peer->id, +unexpected_bytes_);
-  }
 }
 
 }  // namespace skua::p2p

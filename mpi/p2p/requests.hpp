@@ -31,11 +31,12 @@ class Transfer : public Request {
 };
 
 // A send that could not be done on the spot.
-class SendRequest : public Transfer, public Linked<SendRequest> {
+class SendRequest : public Transfer, public Queued<SendRequest> {
  public:
   // What the send has to do next.
   enum class Stage : std::uint8_t {
     announce,
+    await_release,
     await_reply,
     begin_stream,
     send_fragments,
@@ -51,7 +52,12 @@ class SendRequest : public Transfer, public Linked<SendRequest> {
   void await() override;
   // The same, with the lane locked.
   void note_awaited();
+  void cancel() override;
   void withdraw() override;
+  // cancel() with the lane locked, for a send that is not complete.
+  void withdraw_or_recall();
+  // Completes a send that has no more to send, unless its message is to be recalled first.
+  void end();
 
   // Says what the program has sent, which the buffer may be only a packed copy of.
   void label_as(const Buffer& message);
@@ -70,14 +76,17 @@ class SendRequest : public Transfer, public Linked<SendRequest> {
   }
 
   Peer& peer;
-  const transport::Header header;
+  transport::Header header;
   const bool synchronous;
+  bool is_to_be_recalled = false;
   // The sender has nothing else to do until the send is complete.
   bool is_awaited = false;
   Stage stage = Stage::announce;
   // Over a network: how many pieces are lent, and the loan that the offer has made.
   std::uint8_t pieces = 0;
   std::uint32_t loan = 0;
+  // Among the eager messages to the peer, or else 0.
+  std::uint64_t number = 0;
   // While fragments are sent.
   std::size_t sent = 0;
   std::size_t wanted = 0;
@@ -88,6 +97,26 @@ class SendRequest : public Transfer, public Linked<SendRequest> {
   std::shared_ptr<std::byte> fetched;
   // Null unless the port is inspected.
   std::unique_ptr<Label> label;
+};
+
+// Stands for a message that was sent on the spot, so that the program can still cancel it.
+class SentRequest final : public Request {
+ public:
+  SentRequest(Lane& lane, ProcessId receiver, std::uint64_t number)
+      : Request(lane), receiver_(receiver), number_(number) {
+    complete();
+  }
+
+  // One that has gone back to its stock is reached only by a stale handle, and stays as it is.
+  Outcome finish() override { return is_from_stock() ? Request::finish() : Outcome{}; }
+  void free() override {
+    if (is_from_stock()) Request::free();
+  }
+  void cancel() override;
+
+ private:
+  ProcessId receiver_;
+  std::uint64_t number_;
 };
 
 class ReceiveRequest final : public Transfer, public Queued<ReceiveRequest> {
@@ -132,6 +161,8 @@ class ReceiveRequest final : public Transfer, public Queued<ReceiveRequest> {
 
 // A message that arrived before its receive. Its data, or its Offer, follows it in memory.
 struct Message : Queued<Message> {
+  // As SendRequest::number.
+  std::uint64_t number;
   ProcessId from;
   std::uint32_t payload_bytes : 31;
   std::uint32_t is_offer : 1;

@@ -77,6 +77,40 @@ std::shared_ptr<Account> account_for(const Communicator& comm) {
   return account_of(process_send_buffer());
 }
 
+class BufferedSend;
+
+// The program's request, which is complete at once. It follows its message so that it can cancel it.
+class BufferedRequest final : public Transfer {
+ public:
+  BufferedRequest(Port& port, const Buffer& buffer, int destination, int tag)
+      : Transfer(port.lane(), port, buffer),
+        peer_(port.peer(destination)),
+        destination_(destination),
+        tag_(tag) {}
+  ~BufferedRequest() override { follow(nullptr); }
+
+  void launch() override;
+  void cancel() override;
+
+  void follow(BufferedSend* send);
+  // The send has ended.
+  void take_over(std::uint64_t number, bool is_cancelled) {
+    send_ = nullptr;
+    number_ = number;
+    if (!std::exchange(is_cancelling_, false)) return;
+    status.cancelled = is_cancelled;
+    complete();
+  }
+
+ private:
+  Peer& peer_;
+  int destination_;
+  int tag_;
+  BufferedSend* send_ = nullptr;
+  std::uint64_t number_ = 0;
+  bool is_cancelling_ = false;
+};
+
 class BufferedSend final : public SendRequest {
  public:
   BufferedSend(Port& port, Scratch copy, int destination, int tag, std::shared_ptr<Account> account)
@@ -84,13 +118,64 @@ class BufferedSend final : public SendRequest {
         copy_(std::move(copy)),
         account_(std::move(account)),
         ticket_(account_->charge(copy_.size())) {}
-  ~BufferedSend() override { account_->refund(ticket_, copy_.size()); }
+  ~BufferedSend() override {
+    account_->refund(ticket_, copy_.size());
+    if (follower != nullptr) follower->take_over(number, status.cancelled);
+  }
+
+  BufferedRequest* follower = nullptr;
 
  private:
   Scratch copy_;
   std::shared_ptr<Account> account_;
   std::uint64_t ticket_;
 };
+
+void send_copy(const Buffer& buffer, int destination, int tag, Communicator& comm,
+               BufferedRequest* follower) {
+  std::shared_ptr<Account> account = account_for(comm);
+  const std::size_t bytes = buffer.bytes();
+  // Earlier messages may have been received without this process having heard of it.
+  while (!account->has_room(bytes)) {
+    if (!comm.lane().progress()) account->refuse(bytes);
+  }
+  Port& port = Port::of(comm);
+  if (port.try_send(buffer, destination, tag)) {
+    if (follower != nullptr) follower->take_over(port.peer(destination).eager_messages, false);
+    return;
+  }
+
+  Scratch copy(bytes);
+  pack(buffer, 0, copy.span());
+  auto& send =
+      Request::create<BufferedSend>(comm.lane(), port, std::move(copy), destination, tag, std::move(account));
+  send.label_as(buffer);
+  port.engine().submit(send);
+  if (follower != nullptr) follower->follow(&send);
+  send.publish(&comm).abandon();
+}
+
+void BufferedRequest::follow(BufferedSend* send) {
+  if (send_ != nullptr) send_->follower = nullptr;
+  send_ = send;
+  if (send_ != nullptr) send_->follower = this;
+}
+
+void BufferedRequest::launch() {
+  follow(nullptr);
+  send_copy(buffer, destination_, tag_, *communicator(), this);
+  complete();
+}
+
+void BufferedRequest::cancel() {
+  Request::cancel();
+  const Guard guard(lane().mutex);
+  if (!is_complete() || (send_ == nullptr && number_ == 0)) return;
+  reopen();
+  if (send_ == nullptr) return port.engine().recall(peer_, std::exchange(number_, 0), *this);
+  is_cancelling_ = true;
+  send_->withdraw_or_recall();
+}
 
 Task flush(Schedule& schedule, const Account& account) {
   const std::uint64_t ticket = account.next_ticket();
@@ -144,22 +229,25 @@ Request& iflush_buffer(ExtensionSlot& owner) {
 }
 
 void send_buffered(const Buffer& buffer, int destination, int tag, Communicator& comm) {
-  std::shared_ptr<Account> account = account_for(comm);
-  const std::size_t bytes = buffer.bytes();
-  // Earlier messages may have been received without this process having heard of it.
-  while (!account->has_room(bytes)) {
-    if (!comm.lane().progress()) account->refuse(bytes);
-  }
-  Port& port = Port::of(comm);
-  if (port.try_send(buffer, destination, tag)) return;
+  send_copy(buffer, destination, tag, comm, nullptr);
+}
 
-  Scratch copy(bytes);
-  pack(buffer, 0, copy.span());
-  auto& send =
-      Request::create<BufferedSend>(comm.lane(), port, std::move(copy), destination, tag, std::move(account));
-  send.label_as(buffer);
-  port.engine().submit(send);
-  send.publish(&comm).abandon();
+Request& isend_buffered(const Buffer& buffer, int destination, int tag, Communicator& comm) {
+  Request& request =
+      Request::create<BufferedRequest>(comm.lane(), Port::of(comm), buffer, destination, tag).publish(&comm);
+  try {
+    request.launch();
+  } catch (...) {
+    request.complete();
+    request.abandon();
+    throw;
+  }
+  return request;
+}
+
+Request& send_buffered_init(const Buffer& buffer, int destination, int tag, Communicator& comm) {
+  return Request::create<BufferedRequest>(comm.lane(), Port::of(comm), buffer, destination, tag)
+      .publish_persistent(&comm);
 }
 
 }  // namespace skua::p2p

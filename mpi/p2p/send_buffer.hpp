@@ -25,8 +25,10 @@ std::optional<Attachment> detach_buffer(ExtensionSlot& owner);
 void flush_buffer(ExtensionSlot& owner);
 Request& iflush_buffer(ExtensionSlot& owner);
 
-// Sends a copy of the data, charged to the communicator's, the session's or the process's buffer.
-// Needs the lane's lock.
+// These send a copy of the data, charged to the communicator's, the session's or the process's buffer.
+// They need the lane's lock.
 void send_buffered(const Buffer& buffer, int destination, int tag, Communicator& comm);
+Request& isend_buffered(const Buffer& buffer, int destination, int tag, Communicator& comm);
+Request& send_buffered_init(const Buffer& buffer, int destination, int tag, Communicator& comm);
 
 }  // namespace skua::p2p

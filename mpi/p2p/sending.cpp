@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "mpi/base/parameters.hpp"
-#include "mpi/p2p/engine.hpp"
+#include "mpi/p2p/port.hpp"
 #include "transport/network/network_transport.hpp"
 #include "transport/processes.hpp"
 
@@ -43,6 +43,16 @@ bool put(Peer& peer, Kind kind, const transport::Header& header, const Value& va
   return true;
 }
 
+// True if there was room for any.
+bool put_controls(Peer& peer) {
+  const auto unsent = std::ranges::find_if_not(peer.controls, [&](const WaitingControl& waiting) {
+    return put(peer, waiting.kind, waiting.header, waiting.control);
+  });
+  const bool moved = unsent != peer.controls.begin();
+  peer.controls.erase(peer.controls.begin(), unsent);
+  return moved;
+}
+
 }  // namespace
 
 [[gnu::flatten]] bool Engine::put_longer(Peer& peer, transport::Header header, const Buffer& buffer) {
@@ -64,8 +74,8 @@ bool Engine::put_data(SendRequest& send, Kind kind, std::size_t bytes) {
 
 bool Engine::put_offer(SendRequest& send) {
   Peer& peer = send.peer;
-  Offer offer{.send = &send, .bytes = send.buffer.bytes(), .is_held_back = send.could_be_eager()};
-  const bool with_data = offer.bytes <= inline_offer_limit && !peer.has_paused_us;
+  Offer offer{.send = &send, .bytes = send.buffer.bytes()};
+  const bool with_data = offer.bytes <= inline_offer_limit;
   if (!with_data && peer.circuit != nullptr) return offer_over_network(send);
   if (!with_data && send.buffer.device != nullptr) return put_device_offer(send);
   if (!with_data && send.buffer.is_plain())
@@ -98,7 +108,7 @@ void Engine::submit(SendRequest& send) {
   connect(peer);
   if (!peer_allows(peer, std::min(send.buffer.bytes(), peer.eager_limit))) {
     poll();
-    if (!peer.is_stalled && !peer.has_paused_us) peer.allowance = full_allowance;
+    if (!peer.is_stalled && !peer.held) peer.allowance = full_allowance;
   }
   send.stage = Stage::announce;
   peer.backlog.push_back(send);
@@ -113,72 +123,67 @@ void Engine::submit_to_batch(SendRequest& send) {
   if (waits) {
     send.stage = Stage::announce;
     peer.backlog.push_back(send);
-    if (!peer.is_stalled) stall(peer);
+    stall(peer);
   } else {
     submit(send);
   }
   if ((waits || peer.device.recent_sends == 0) && device_batch_.note(send)) poll();
 }
 
-void Engine::withdraw(SendRequest& send) {
-  if (send.stage == Stage::announce) {
-    send.peer.backlog.erase(send);
-    if (send.peer.labelled == &send) send.peer.labelled = nullptr;
-    send.status.cancelled = true;
-    send.complete();
-  } else if (send.stage == Stage::await_reply) {
-    send_control(send.peer, Kind::cancel, {&send, nullptr, send.header.context});
-  }
-}
-
-void Engine::send_control(Peer& peer, Kind kind, const Control& control) {
+void Engine::send_control(Peer& peer, Kind kind, const Control& control, const transport::Header& header) {
   if (peer.has_ended) return;
   connect(peer);
-  if (peer.controls.empty() && put(peer, kind, {}, control)) return;
-  peer.controls.emplace_back(kind, control);
+  if (peer.controls.empty() && put(peer, kind, header, control)) return;
+  peer.controls.push_back({kind, control, header});
   send_or_stall(peer);
+}
+
+bool Engine::has_waiting(const Peer& peer) {
+  return !peer.controls.empty() || !peer.backlog.empty() || !peer.recalls.empty() ||
+         (peer.held && (!peer.has_paused_us || peer.held->may_have_answer()));
 }
 
 void Engine::send_or_stall(Peer& peer) {
   if (peer.is_stalled) return;
   send_waiting(peer);
-  if (!peer.controls.empty() || !peer.backlog.empty()) stall(peer);
+  if (has_waiting(peer)) stall(peer);
 }
 
 void Engine::stall(Peer& peer) {
-  peer.is_stalled = true;
   peer.allowance = -1;
-  stalled_.push_back(&peer);
+  if (!std::exchange(peer.is_stalled, true)) stalled_.push_back(&peer);
 }
 
-// True if anything was sent.
+// True if anything was sent. It sends no more than its allowance, so that a pause is heard in time.
 bool Engine::send_waiting(Peer& peer) {
-  auto unsent = peer.controls.begin();
-  while (unsent != peer.controls.end() && put(peer, unsent->first, {}, unsent->second)) ++unsent;
-  bool moved = unsent != peer.controls.begin();
-  peer.controls.erase(peer.controls.begin(), unsent);
+  bool moved = false;
+  for (std::int64_t allowance = full_allowance;; moved = true) {
+    if (!peer.controls.empty()) moved |= put_controls(peer);
+    if (!peer.controls.empty() || allowance < 0) return moved;
+    if (peer.backlog.empty() && !(peer.held && release_held(peer))) return moved;
 
-  while (peer.controls.empty() && !peer.backlog.empty()) {
     SendRequest& send = *peer.backlog.first();
+    if (peer.held && send.stage == Stage::announce) [[unlikely]] {
+      peer.backlog.erase(send);
+      send.stage = Stage::await_release;
+      peer.held->add(send);
+      continue;
+    }
     const std::size_t sent_before = send.sent;
     if (!advance(send)) return moved || send.sent != sent_before;
-    moved = true;
+    allowance -= static_cast<std::int64_t>(send.sent + sizeof(Message));
     peer.backlog.erase(send);
     if (send.stage != Stage::send_fragments || (peer.circuit != nullptr && await_departure(send))) {
       peer.offered.push_back(send);
     } else {
-      send.complete();
+      send.end();
     }
   }
-  return moved;
 }
 
 // Sends what there is room for. True if the send has nothing more to send for now.
 bool Engine::advance(SendRequest& send) {
-  if (send.stage == Stage::announce) {
-    if ((send.label && !put_label(send)) || !announce(send)) return false;
-    send.peer.labelled = nullptr;
-  }
+  if (send.stage == Stage::announce && !announce(send)) return false;
   if (send.stage == Stage::await_reply) return true;
   if (send.stage == Stage::lend_pieces) return lend_pieces(send);
   if (send.stage == Stage::begin_stream) {
@@ -197,20 +202,23 @@ bool Engine::announce(SendRequest& send) {
   const std::size_t bytes = send.buffer.bytes();
   send.sent = 0;
   send.wanted = bytes;
-  if (send.synchronous || peer.has_paused_us || bytes > peer.eager_limit) {
+  if (send.label && !put_label(send)) return false;
+  if (send.could_be_eager()) {
+    const Kind whole = send.label ? Kind::labelled_eager : Kind::eager;
+    const bool announced = bytes <= peer.packet_limit ? put_data(send, whole, bytes)
+                                                      : put(peer, Kind::eager_head, send.header, bytes);
+    if (!announced) return false;
+    ++peer.eager_messages;
+    peer.eager_bytes += bytes;
+    send.number = peer.eager_messages;
+    send.stage = Stage::send_fragments;
+  } else {
     if (!put_offer(send)) return false;
     ++rendezvous_messages_;
     rendezvous_bytes_ += bytes;
     send.stage = Stage::await_reply;
-    return true;
   }
-  const Kind whole = send.label ? Kind::labelled_eager : Kind::eager;
-  const bool announced = bytes <= peer.packet_limit ? put_data(send, whole, bytes)
-                                                    : put(peer, Kind::eager_head, send.header, bytes);
-  if (!announced) return false;
-  ++peer.eager_messages;
-  peer.eager_bytes += bytes;
-  send.stage = Stage::send_fragments;
+  peer.labelled = nullptr;
   return true;
 }
 

@@ -19,8 +19,10 @@ inline void send(const Buffer& buffer, int destination, int tag, Communicator& c
 
 inline Request& isend(const Buffer& buffer, int destination, int tag, Communicator& comm) {
   const Port* port = port_for(comm, destination);
-  if (port != nullptr && buffer.device == nullptr && port->try_send(buffer, destination, tag)) [[likely]]
-    return FinishedRequest::sent();
+  Request* sent =
+      port != nullptr && buffer.device == nullptr ? port->try_start_send(buffer, destination, tag) : nullptr;
+  if (sent != nullptr) [[likely]]
+    return *sent;
   return p2p::isend(buffer, destination, tag, comm);
 }
 
@@ -32,7 +34,7 @@ inline void receive(const Buffer& buffer, int source, int tag, Communicator& com
 
 inline Request& ireceive(const Buffer& buffer, int source, int tag, Communicator& comm) {
   Port* port = port_for(comm, source);
-  return port != nullptr ? port->start_receive(buffer, source, tag).publish(&comm)
+  return port != nullptr ? port->start_receive(buffer, source, tag, comm)
                          : p2p::ireceive(buffer, source, tag, comm);
 }
 

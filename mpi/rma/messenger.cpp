@@ -217,7 +217,7 @@ void Messenger::send(Link& link) {
 bool Messenger::receive() {
   if (receiving_ == nullptr) {
     p2p::Port& port = p2p::Port::of(comm_);
-    p2p::Message* message = port.matcher().unexpected.first();
+    p2p::Message* message = port.probe();
     if (message == nullptr) return false;
     const Status found = message->status();
     incoming_.resize(found.bytes);

@@ -74,6 +74,7 @@ endforeach()
 skua_add_conformance_program(scale standard)
 foreach(test
     Flood.AMillionUnexpectedMessages
+    Flood.AMillionNonblockingSends
     Flood.EagerMessagesToALateReceiver
     Flood.ReceivedLastFirstStillProgresses
     DeepQueue.UnexpectedMessagesInReverseOrder

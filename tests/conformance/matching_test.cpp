@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <functional>
 
 #include "tests/conformance/harness/harness.hpp"
 
@@ -194,6 +195,37 @@ TEST(Order, RandomTrafficAgreesWithAModel) {
   }
 }
 
+// Many receives wait at once, each of one sender, so the order of posting alone says which message each gets.
+TEST(Order, RandomReceivesThatArePostedTogether) {
+  for (int round = 0; round < 40; ++round) {
+    SCOPED_TRACE(text("round ", round));
+    const int count = 2 + round * 2;
+    const auto tag_of = [tags = random_words(count, round)](int value) {
+      return static_cast<int>(tags[value] % 6);
+    };
+    const Ints values = first_integers(count);
+    Requests requests;
+    for (const int& value : values)
+      requests.push_back(ask(MPI_Isend, &value, 1, MPI_INT, next_rank(), tag_of(value), MPI_COMM_WORLD));
+
+    Ints waiting = values;
+    Ints expected;
+    Ints received(count, -1);
+    for (const std::uint32_t choice : random_words(count, 100 * round + world_rank())) {
+      const int tag = choice % 4 == 0 ? MPI_ANY_TAG : tag_of(waiting[choice / 4 % waiting.size()]);
+      const int source = choice >> 31 == 0 ? MPI_ANY_SOURCE : previous_rank();
+      if (choice >> 20 & 1) probe_finds(source, static_cast<int>(choice / 64 % 6));
+      requests.push_back(ask(MPI_Irecv, &received[expected.size()], 1, MPI_INT, source, tag, MPI_COMM_WORLD));
+      const auto first = std::ranges::find_if(
+          waiting, [&](int value) { return tag == MPI_ANY_TAG || tag_of(value) == tag; });
+      expected.push_back(*first);
+      waiting.erase(first);
+    }
+    wait_for(requests);
+    ASSERT_EQ(received, expected);
+  }
+}
+
 TEST(Probe, SeesOnlyWhatMatchesAndLeavesIt) {
   EXPECT_FALSE(probe_finds(MPI_ANY_SOURCE, MPI_ANY_TAG));
   MPI_Barrier(MPI_COMM_WORLD);
@@ -258,24 +290,80 @@ TEST(Cancel, APersistentReceiveCanStartAgain) {
   MPI_Request_free(&receive);
 }
 
-TEST(Cancel, AnUnmatchedSendIsEitherWithdrawnOrDelivered) {
-  for (const auto start : {MPI_Isend, MPI_Issend}) {
-    for (const int size : protocol_sizes) {
-      const Bytes sent = random_bytes(size, 0);
-      MPI_Request send = ask(start, sent.data(), size, MPI_BYTE, next_rank(), 0, MPI_COMM_WORLD);
-      int cancelled = cancel(send);
-      EXPECT_TRUE(cancelled || start == MPI_Isend) << "A synchronous send ended without a receive";
-      MPI_Sendrecv_replace(&cancelled, 1, MPI_INT, next_rank(), 1, previous_rank(), 1, MPI_COMM_WORLD,
-                           MPI_STATUS_IGNORE);
-      if (cancelled == 0) {
-        Bytes received(size);
-        MPI_Recv(received.data(), size, MPI_BYTE, previous_rank(), 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-        EXPECT_TRUE(same(received, sent));
-      }
-      EXPECT_FALSE(probe_finds(previous_rank(), 0)) << size;
-      MPI_Barrier(MPI_COMM_WORLD);
+// Starts a send in each of the ways that there are, and calls `check` with it.
+void for_each_send(const Bytes& data, int tag, const std::function<void(MPI_Request&)>& check) {
+  const int size = static_cast<int>(data.size());
+  MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0);
+  for (const auto start : {MPI_Isend, MPI_Issend, MPI_Ibsend}) {
+    MPI_Request send = ask(start, data.data(), size, MPI_BYTE, next_rank(), tag, MPI_COMM_WORLD);
+    check(send);
+  }
+  for (const auto prepare : {MPI_Send_init, MPI_Ssend_init, MPI_Bsend_init}) {
+    MPI_Request send = ask(prepare, data.data(), size, MPI_BYTE, next_rank(), tag, MPI_COMM_WORLD);
+    for (int round = 0; round < 2; ++round) {
+      MPI_Start(&send);
+      check(send);
+    }
+    MPI_Request_free(&send);
+  }
+  void* address = nullptr;
+  ask(MPI_Buffer_detach, static_cast<void*>(&address));
+}
+
+TEST(Cancel, AnUnmatchedSendIsWithdrawn) {
+  for (const int size : protocol_sizes) {
+    for_each_send(random_bytes(size, 0), 0, [&](MPI_Request& send) { EXPECT_TRUE(cancel(send)) << size; });
+    MPI_Barrier(MPI_COMM_WORLD);
+    EXPECT_FALSE(probe_finds(previous_rank(), 0)) << size;
+    MPI_Barrier(MPI_COMM_WORLD);
+  }
+}
+
+TEST(Cancel, OnlyTheChosenOfLikeSendsAreWithdrawn) {
+  const Ints values = first_integers(700);
+  const Words choices = random_words(values.size(), 1);
+  Requests sends;
+  for (const int& value : values)
+    sends.push_back(ask(MPI_Isend, &value, 1, MPI_INT, next_rank(), 0, MPI_COMM_WORLD));
+  for (const int value : values) {
+    if (choices[value] % 3 == 0) {
+      EXPECT_TRUE(cancel(sends[value]));
     }
   }
+  MPI_Barrier(MPI_COMM_WORLD);
+  for (const int value : values) {
+    if (choices[value] % 3 != 0) {
+      ASSERT_EQ(receive_int(previous_rank(), 0), value);
+    }
+  }
+  EXPECT_FALSE(probe_finds(previous_rank(), 0));
+  wait_for(sends);
+}
+
+TEST(Cancel, ASendThatHasBeenReceivedStaysSent) {
+  for (const int size : protocol_sizes) {
+    const Bytes sent = random_bytes(size, 0);
+    for_each_send(sent, 0, [&](MPI_Request& send) {
+      Bytes received(size);
+      MPI_Recv(received.data(), size, MPI_BYTE, previous_rank(), 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+      MPI_Barrier(MPI_COMM_WORLD);
+      EXPECT_FALSE(cancel(send)) << size;
+      EXPECT_TRUE(same(received, sent));
+    });
+  }
+}
+
+TEST(Cancel, ACancelledSendCanBeFreed) {
+  static const int value = 1;
+  for (const auto start : {MPI_Isend, MPI_Issend}) {
+    MPI_Request send = ask(start, &value, 1, MPI_INT, next_rank(), 0, MPI_COMM_WORLD);
+    MPI_Cancel(&send);
+    MPI_Request_free(&send);
+  }
+  MPI_Request last = ask(MPI_Issend, &value, 1, MPI_INT, next_rank(), 1, MPI_COMM_WORLD);
+  EXPECT_EQ(receive_int(previous_rank(), 1), value);
+  EXPECT_FALSE(probe_finds(previous_rank(), 0));
+  wait_for(last);
 }
 
 TEST(Cancel, AMatchedSendIsDelivered) {

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "tests/conformance/harness/harness.hpp"
@@ -48,6 +49,27 @@ void check_flood(int messages, int size) {
 
 TEST(Flood, AMillionUnexpectedMessages) { check_flood(1'000'000, 8); }
 TEST(Flood, EagerMessagesToALateReceiver) { check_flood(20'000, 30 * KiB); }
+
+// No send waits, and the message that rank 1 needs first comes after all the others.
+TEST(Flood, AMillionNonblockingSends) {
+  const Ints values = first_integers(1'000'000);
+  const int last_tag = 1;
+  if (world_rank() == 0) {
+    Requests sends(values.size());
+    for (const int& value : values) MPI_Isend(&value, 1, MPI_INT, 1, 0, MPI_COMM_WORLD, &sends[value]);
+    send_int(-1, 1, last_tag);
+    MPI_Barrier(MPI_COMM_WORLD);
+    wait_for(sends);
+    return;
+  }
+  const long before = peak_memory();
+  ask(MPI_Probe, MPI_ANY_SOURCE, last_tag, MPI_COMM_WORLD);
+  MPI_Barrier(MPI_COMM_WORLD);
+  EXPECT_EQ(receive_int(0, last_tag), -1);
+  const auto is_out_of_order = [](int value) { return receive_int(MPI_ANY_SOURCE, MPI_ANY_TAG) != value; };
+  EXPECT_EQ(std::ranges::count_if(values, is_out_of_order), 0);
+  EXPECT_LT(peak_memory() - before, flood_allowance);
+}
 
 // Rank 1 asks for the last message first, so all the others must get past it. Returns the growth in memory.
 long receive_last_first(int messages, int size, int source) {

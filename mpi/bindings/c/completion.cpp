@@ -40,11 +40,6 @@ class Batch {
     ++ended_;
   }
 
-  void end_finished_send(MPI_Request& handle) {
-    bindings::end_finished_send(handle, statuses_[ended_]);
-    statuses_[ended_++].set_error(MPI_SUCCESS);
-  }
-
   // The request stays as it is.
   [[gnu::cold, gnu::noinline]] void leave_pending(const Request& request, const Hindrance& hindrance) {
     note(std::make_unique<RequestFailure>(RequestFailure{hindrance, request.communicator()}));
@@ -75,10 +70,6 @@ class Batch {
 void end_all(std::span<MPI_Request> handles, StatusesOut statuses, Ending ending) {
   Batch batch(statuses, ending);
   for (MPI_Request& handle : handles) {
-    if (ending == Ending::finish && is_finished_send(handle)) {
-      batch.end_finished_send(handle);
-      continue;
-    }
     Request* request = listed_request(handle);
     try {
       if (request != nullptr) wait(*request);
@@ -96,9 +87,7 @@ void throw_failure(const RequestFailure& failure) { throw failure; }
 
 [[gnu::flatten]] void wait_all(std::span<MPI_Request> handles, StatusesOut statuses) {
   // A bad handle is refused before any request has been ended.
-  for (MPI_Request handle : handles) {
-    if (!is_finished_send(handle)) announce_wait(listed_request(handle));
-  }
+  for (MPI_Request handle : handles) announce_wait(listed_request(handle));
   end_all(handles, statuses, Ending::finish);
 }
 

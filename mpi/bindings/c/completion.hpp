@@ -30,6 +30,12 @@ inline std::unique_ptr<RequestFailure> end_request(Request* request, MPI_Request
     return nullptr;
   }
   if (check::is_on) check::request_complete(*request, ending == Ending::finish);
+  if (ending == Ending::finish && request->can_return_to_stock()) [[likely]] {
+    handle = MPI_REQUEST_NULL;
+    status = request->status;
+    request->return_to_stock();
+    return nullptr;
+  }
   if (ending == Ending::finish && !request->is_persistent()) handle = MPI_REQUEST_NULL;
   Outcome outcome = ending == Ending::finish ? request->finish() : request->inspect();
   status = outcome.status;
@@ -40,18 +46,7 @@ inline void end_one(Request* request, MPI_Request& handle, StatusOut status, End
   if (const auto failure = end_request(request, handle, status, ending)) throw_failure(*failure);
 }
 
-// Most small sends are over at once, and share one handle.
-inline bool is_finished_send(MPI_Request handle) {
-  return handle == handle_of<Request>(FinishedRequest::sent_index) && !check::is_on;
-}
-
-inline void end_finished_send(MPI_Request& handle, StatusOut status) {
-  handle = MPI_REQUEST_NULL;
-  status = Status{};
-}
-
 inline void wait_one(MPI_Request& handle, StatusOut status) {
-  if (is_finished_send(handle)) return end_finished_send(handle, status);
   Request* request = active_request({handle, "request"});
   if (request != nullptr) wait(*request);
   end_one(request, handle, status, Ending::finish);

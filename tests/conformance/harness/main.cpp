@@ -1,5 +1,6 @@
 // Runs a program's tests on all ranks in step, between MPI_Init_thread and MPI_Finalize.
 //   --thread-multiple   asks for MPI_THREAD_MULTIPLE
+//   --paused            with an unexpected_limit of 0, keeps all senders paused
 //   --no-init           leaves starting and ending MPI to the test
 
 #include <unistd.h>
@@ -89,7 +90,20 @@ bool expected_library_is_loaded() {
   return false;
 }
 
-int run_in_step(int thread_level) {
+// Meanwhile each rank has an unexpected message from every rank.
+int run_with_messages_waiting() {
+  const Comm comm = duplicate_world();
+  Requests sends;
+  for (int rank = 0; rank < world_size(); ++rank)
+    sends.push_back(ask(MPI_Isend, nullptr, 0, MPI_INT, rank, 0, comm));
+  for (int rank = 0; rank < world_size(); ++rank) ask(MPI_Probe, rank, 0, comm);
+  const int status = RUN_ALL_TESTS();
+  for (int rank = 0; rank < world_size(); ++rank) ask(MPI_Recv, nullptr, 0, MPI_INT, rank, 0, comm);
+  wait_for(sends);
+  return status;
+}
+
+int run_in_step(int thread_level, bool is_paused) {
   if (ask(MPI_Init_thread, nullptr, nullptr, thread_level) < thread_level) {
     std::fputs("The thread level that was asked for is not provided\n", stderr);
     return EXIT_FAILURE;
@@ -99,7 +113,7 @@ int run_in_step(int thread_level) {
   testing::TestEventListeners& listeners = testing::UnitTest::GetInstance()->listeners();
   delete listeners.Release(listeners.default_result_printer());
   listeners.Append(new Reporter);
-  const int status = reduce_int(RUN_ALL_TESTS(), MPI_MAX);
+  const int status = reduce_int(is_paused ? run_with_messages_waiting() : RUN_ALL_TESTS(), MPI_MAX);
   MPI_Finalize();
   return status;
 }
@@ -111,9 +125,9 @@ int main(int argc, char** argv) {
   testing::InitGoogleTest(&argc, argv);
   const auto has = [&](std::string_view flag) { return std::find(argv, argv + argc, flag) != argv + argc; };
   if (!skua::test::expected_library_is_loaded()) return EXIT_FAILURE;
-  const int status = has("--no-init") ? RUN_ALL_TESTS()
-                                      : skua::test::run_in_step(has("--thread-multiple") ? MPI_THREAD_MULTIPLE
-                                                                                         : MPI_THREAD_SINGLE);
+  const int thread_level = has("--thread-multiple") ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;
+  const int status =
+      has("--no-init") ? RUN_ALL_TESTS() : skua::test::run_in_step(thread_level, has("--paused"));
   if (testing::UnitTest::GetInstance()->test_to_run_count() > 0) return status;
   std::fputs("No test matches the filter\n", stderr);
   return EXIT_FAILURE;

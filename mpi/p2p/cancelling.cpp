@@ -1,0 +1,111 @@
+// MPI_Cancel of a send. One that has left is cancelled if its receiver still has it as an unexpected message.
+
+#include <algorithm>
+
+#include "mpi/p2p/port.hpp"
+
+namespace skua::p2p {
+
+// The sender
+
+void SendRequest::cancel() {
+  if (!is_active()) return Request::cancel();
+  const Guard guard(lane().mutex);
+  if (!is_complete()) return withdraw_or_recall();
+  if (number == 0 || error() != nullptr) return;
+  reopen();
+  port.engine().recall(peer, std::exchange(number, 0), *this);
+}
+
+void SendRequest::withdraw_or_recall() {
+  if (number != 0) {
+    is_to_be_recalled = true;
+  } else {
+    withdraw();
+  }
+}
+
+void SendRequest::withdraw() { port.engine().withdraw(*this); }
+
+void SentRequest::cancel() {
+  const Guard guard(lane().mutex);
+  if (!is_from_stock() || number_ == 0) return;
+  reopen();
+  Engine& engine = Engine::of(lane());
+  engine.recall(engine.peer(receiver_), std::exchange(number_, 0), *this);
+}
+
+void Engine::withdraw(SendRequest& send) {
+  using Stage = SendRequest::Stage;
+  Peer& peer = send.peer;
+  if (send.stage == Stage::await_reply) return send_control(peer, Kind::cancel, {&send});
+  if (send.stage > Stage::await_reply) return;
+  if (send.stage == Stage::await_release) {
+    unhold(send);
+    stall(peer);
+  } else {
+    peer.backlog.erase(send);
+  }
+  if (peer.labelled == &send) peer.labelled = nullptr;
+  send.status.cancelled = true;
+  send.complete();
+}
+
+void Engine::recall(Peer& peer, std::uint64_t number, Request& request) {
+  if (peer.has_ended) return request.complete();
+  peer.recalls.push_back({&request, number});
+  peer.controls.push_back({Kind::recall, {.value = number}});
+  stall(peer);
+}
+
+void Engine::end_recall(Peer& peer, std::uint64_t number, bool has_succeeded) {
+  const auto recall = std::ranges::find(peer.recalls, number, &Recall::number);
+  if (recall == peer.recalls.end()) return;
+  Request& request = *recall->request;
+  peer.recalls.erase(recall);
+  request.status.cancelled = has_succeeded;
+  request.complete();
+}
+
+// For a peer that will not reply.
+void Engine::give_up_recalls(Peer& peer) {
+  while (!peer.recalls.empty()) end_recall(peer, peer.recalls.front().number, false);
+}
+
+// The receiver
+
+// Discards the unmatched message from this peer that `is_it`. False if there is none.
+template <class IsIt>
+bool Engine::drop_message(Peer& peer, IsIt is_it) {
+  const auto matches = [&](Message& message) { return message.from == peer.id && is_it(message); };
+  for (auto& [context, matcher] : matchers_) {
+    if (Message* message = matcher.unexpected.find_from_ends(matches)) {
+      matcher.unexpected.erase(*message);
+      discard(*message);
+      return true;
+    }
+  }
+  for (const auto& [context, message] : early_.all()) {
+    if (!matches(*message)) continue;
+    early_.remove(context, *message);
+    discard(*message);
+    return true;
+  }
+  return false;
+}
+
+// If the offer has been matched, its reply is on the way and the send is not cancelled.
+void Engine::on_cancel(Peer& peer, const Control& control) {
+  const auto is_it = [&](Message& message) {
+    return message.is_offer && decode<Offer>(message.payload()).send == control.send;
+  };
+  if (drop_message(peer, is_it)) send_control(peer, Kind::cancelled, control);
+}
+
+void Engine::on_recall(Peer& peer, const Control& control) {
+  const bool is_dropped =
+      drop_message(peer, [&](const Message& message) { return message.number == control.value; });
+  send_control(peer, is_dropped ? Kind::recalled : Kind::too_late, control);
+}
+
+}  // namespace skua::p2p
