@@ -16,11 +16,14 @@ endif()
 skua_add_component(coll_ucc SOURCES ucc.cpp USES ${SKUA_UCC_LIBRARY})
 target_include_directories(coll_ucc SYSTEM PRIVATE ${SKUA_UCC_INCLUDE_DIR})
 
-# No run path may name the checkout, so the build tree reaches a UCC that lies there through a link.
+# No run path may name the checkout, so the build tree reaches a UCC that lies there through a link. It leads to
+# the prefix, because libraries directly in a folder of lib/skua count as those of an ABI.
 cmake_path(IS_PREFIX PROJECT_SOURCE_DIR ${SKUA_UCC_LIBRARY} is_in_checkout)
 if(is_in_checkout)
   cmake_path(GET SKUA_UCC_LIBRARY PARENT_PATH folder)
+  cmake_path(GET folder PARENT_PATH prefix)
+  cmake_path(GET folder FILENAME lib)
   file(MAKE_DIRECTORY ${SKUA_LIB_DIR}/skua)
-  file(CREATE_LINK ${folder} ${SKUA_LIB_DIR}/skua/ucc SYMBOLIC)
-  set_target_properties(coll_ucc PROPERTIES INSTALL_RPATH $ORIGIN/../ucc)
+  file(CREATE_LINK ${prefix} ${SKUA_LIB_DIR}/skua/ucc SYMBOLIC)
+  set_target_properties(coll_ucc PROPERTIES INSTALL_RPATH $ORIGIN/../ucc/${lib})
 endif()
