@@ -22,10 +22,6 @@ void check_subgroup(const Group& group, const Communicator& parent) {
   }
 }
 
-Communicator::Plan plan_from(std::uint64_t seed, Group& group, Group* remote_group = nullptr) {
-  return {group, remote_group, seed, static_cast<int>(seed % INT32_MAX)};
-}
-
 }  // namespace
 
 Communicator::Plan plan_for(std::uint64_t occasion, Group& group, Group* remote_group) {

@@ -28,6 +28,7 @@ std::atomic<Phase> phase = Phase::before;
 ThreadLevel world_level = ThreadLevel::multiple;
 // By a session or by OpenSHMEM, either of which may begin again after MPI_Finalize.
 std::atomic<bool> is_used_beside_world = false;
+int leaving_users = 0;
 std::thread::id main_thread;
 // Kept after MPI_Finalize, for requests that the program freed and a later session may complete.
 std::vector<Communicator*>& finalized_communicators = *new std::vector<Communicator*>;
@@ -52,9 +53,15 @@ void join_runtime(bool multithreaded) {
   calls_are_direct = observers().empty();
 }
 
+// True for the last user, even if others that have begun to leave are still at it on their threads.
+bool begin_leaving() {
+  const std::lock_guard lock(mutex);
+  return ++leaving_users >= runtime::users;
+}
+
 void leave_runtime(bool is_job_over) {
   if (check::is_on) check::leave();
-  const bool is_last = runtime::users == 1;
+  const bool is_last = begin_leaving();
   if (is_last) {
     if (profile::is_on && phase == Phase::before) profile::leave_without_world();
     stream::end_progress();
@@ -64,6 +71,7 @@ void leave_runtime(bool is_job_over) {
   p2p::Engine::flush_all();
   if (is_last) p2p::Engine::part_all(is_job_over);
   const std::lock_guard lock(mutex);
+  --leaving_users;
   if (--runtime::users != 0) return;
   calls_are_direct = false;
   accelerator::release_devices();

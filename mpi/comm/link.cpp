@@ -100,8 +100,7 @@ Ref<Communicator> link(Communicator& local, const Trade& trade) {
                                 ? group_within_job(theirs, local.group().session())
                                 : meet_guests(local, trade, !all_agree(ours, theirs, &Identity::node));
   check_disjoint(local.group(), *remote);
-  const std::uint64_t seed = mix_unordered(ours.seed, theirs.seed);
-  return make_child(local, {local.group(), remote, seed, static_cast<int>(seed % INT32_MAX)});
+  return make_child(local, plan_from(mix_unordered(ours.seed, theirs.seed), local.group(), remote.get()));
 }
 
 void check_disjoint(const Group& local, const Group& remote) {

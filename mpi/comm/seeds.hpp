@@ -19,6 +19,10 @@ inline std::uint64_t mix_unordered(std::uint64_t one, std::uint64_t other) {
   return one < other ? mix(one, other) : mix(other, one);
 }
 
+inline Communicator::Plan plan_from(std::uint64_t seed, Group& group, Group* remote_group = nullptr) {
+  return {group, remote_group, seed, static_cast<int>(seed % INT32_MAX)};
+}
+
 // `occasion` covers the members and all that tells their concurrent calls apart. Each member counts the
 // calls with that occasion, and so gets the same, new plan.
 Communicator::Plan plan_for(std::uint64_t occasion, Group& group, Group* remote_group = nullptr);

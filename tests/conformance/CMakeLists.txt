@@ -115,6 +115,7 @@ endforeach()
 # PMIx leaks a string when it starts again, and only a full stack shows the leak checker whose it is.
 set(full_stacks ENVIRONMENT ASAN_OPTIONS=fast_unwind_on_malloc=0)
 add_lifecycle_job(Lifecycle.ASessionCanFollowTheWorld 3 ${full_stacks})
+add_lifecycle_job(Lifecycle.TheLastSessionsMayEndAtOnce 2 ${full_stacks})
 add_lifecycle_job(Lifecycle.SessionsNeedNoInitAndCanStartAgain 3 ${full_stacks})
 add_lifecycle_job(Lifecycle.SessionsNeedNoInitAndCanStartAgain 2 NAME sessions.mpich ABI mpich ${full_stacks})
 add_lifecycle_job(Lifecycle.StatesAndWhatWorksOutsideThem 2 NAME states.openmpi ABI openmpi)

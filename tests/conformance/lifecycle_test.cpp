@@ -9,6 +9,7 @@
 
 #include <cstddef>
 #include <cstring>
+#include <thread>
 
 #include "tests/conformance/harness/harness.hpp"
 
@@ -146,6 +147,29 @@ TEST(Lifecycle, ASessionEndsAfterItsFreedRequests) {
   session = Session();
   EXPECT_TRUE(same(data, random_bytes(MiB, 0)));
   data.assign(MiB, {});
+}
+
+// Rank 1 is late, so both threads of rank 0 wait for its message to leave.
+TEST(Lifecycle, TheLastSessionsMayEndAtOnce) {
+  Session sessions[] = {start_session(), start_session()};
+  Bytes space(2 * MiB);
+  MPI_Buffer_attach(space.data(), space.size());
+  {
+    const Comm comm = world_of_session(sessions[0]);
+    const int rank = ask(MPI_Comm_rank, comm);
+    Bytes data(MiB);
+    if (rank == 0) MPI_Bsend(data.data(), MiB, MPI_BYTE, 1, 0, comm);
+    if (rank == 1) {
+      usleep(50'000);
+      ask(MPI_Recv, data.data(), MiB, MPI_BYTE, 0, 0, comm);
+    }
+  }
+  {
+    const std::jthread other([&] { sessions[1] = Session(); });
+    sessions[0] = Session();
+  }
+  const Session next = start_session();
+  EXPECT_EQ(MPI_Buffer_attach(space.data(), space.size()), MPI_SUCCESS) << "the last one detaches the buffer";
 }
 
 TEST(Lifecycle, ASessionRefusesAnUnknownThreadLevel) {
