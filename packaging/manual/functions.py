@@ -7,16 +7,15 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from generator.api import Function, Parameter, read_chapter, read_kinds
+from generator.api import Function, Parameter, chapters_of, read_functions
 from generator.constants import read_constants
 from generator.fortran.calls import Translator
 from generator.fortran.modules import NOT_IN_F08, Procedure, procedure_of
 from generator.fortran.values import Values
-from generator.tables import read_lines
+from generator.tables import BINDINGS, read_lines
 
-from .roff import DOCS, Page, page_of, pairs
+from .roff import Page, page_of, pairs
 
-BINDINGS = DOCS.parent / "mpi/bindings"
 TEXT = Path(__file__).with_name("text")
 UNDESCRIBED = "not described yet"
 WIDTH = 66
@@ -169,13 +168,11 @@ class Manual:
 
 
 def function_pages() -> list[Page]:
-    kinds = read_kinds(BINDINGS / "api/kinds.table")
-    tables = sorted(path for path in BINDINGS.glob("api/*.table") if path.stem not in ("kinds", "constants"))
     forms: dict[str, list[Function]] = defaultdict(list)
     # The functions of one entry share their body.
     families: dict[int, list[str]] = defaultdict(list)
-    for function in (function for table in tables for function in read_chapter(table, kinds, "standard")):
-        forms[function.name.removesuffix("_c") if function.large else function.name].append(function)
+    for function in read_functions(chapters_of("standard"), "standard"):
+        forms[function.plain_name].append(function)
         if not function.large:
             families[id(function.body)].append(function.name)
     manual = Manual()

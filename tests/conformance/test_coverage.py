@@ -5,8 +5,9 @@ import subprocess
 import unittest
 from pathlib import Path
 
-from generator.api import Function, read_chapter, read_kinds
+from generator.api import PREFIXES, Function, chapters_of, read_functions
 from generator.constants import objects, read_constants
+from generator.tables import BINDINGS
 
 BUILD = Path(os.environ["TEST_BUILD_DIR"])
 LIBRARIES = {
@@ -15,7 +16,6 @@ LIBRARIES = {
     "openmpi": "lib/skua/openmpi/libmpi.so.40",
 }
 PRIVATE_PREFIXES = ("_ZN4skua5shmem", "skua_fortran_")
-BINDINGS = Path(__file__).resolve().parents[2] / "mpi/bindings"
 
 
 def symbols(selection: str, *files: Path) -> set[str]:
@@ -24,10 +24,7 @@ def symbols(selection: str, *files: Path) -> set[str]:
 
 
 def functions(abi: str) -> list[Function]:
-    kinds = read_kinds(BINDINGS / "api/kinds.table")
-    tables = [table for table in BINDINGS.glob("api/*.table") if table.stem not in ("kinds", "constants")]
-    tables += BINDINGS.glob(f"abi/{abi}/*.table")
-    return [function for table in tables for function in read_chapter(table, kinds, abi)]
+    return read_functions(chapters_of(abi), abi)
 
 
 class Coverage(unittest.TestCase):
@@ -36,7 +33,7 @@ class Coverage(unittest.TestCase):
     def test_each_library_exports_exactly_its_table(self) -> None:
         for abi, library in LIBRARIES.items():
             with self.subTest(abi):
-                expected = {prefix + function.name for function in functions(abi) for prefix in ("", "P")}
+                expected = {prefix + function.name for function in functions(abi) for prefix in PREFIXES}
                 expected.update((BINDINGS / "abi" / abi / "exports.txt").read_text().split())
                 expected.update(objects(read_constants(BINDINGS / "api/constants.table", abi)))
                 exported = symbols("--defined-only", BUILD / library)

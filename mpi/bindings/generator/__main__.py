@@ -2,17 +2,15 @@ import argparse
 from pathlib import Path
 
 from . import constants
-from .api import Function, read_chapter, read_kinds
+from .api import PREFIXES, Function, read_chapter, read_kinds
 from .entry_points import chapter_source
-from .tables import write_if_changed
-
-BINDINGS = Path(__file__).resolve().parent.parent
+from .tables import BINDINGS, write_if_changed
 
 
 def public_header(abi: str, sections: list[constants.Section], chapters: dict[Path, list[Function]]) -> str:
     prototypes = [
         "\n".join(f"{function.prototype(prefix)};" for function in functions)
-        for prefix in ("", "P")
+        for prefix in PREFIXES
         for functions in chapters.values()
     ]
     return (
@@ -25,7 +23,7 @@ def public_header(abi: str, sections: list[constants.Section], chapters: dict[Pa
 
 
 def export_list(abi: str, sections: list[constants.Section], chapters: dict[Path, list[Function]]) -> str:
-    names = [prefix + f.name for functions in chapters.values() for f in functions for prefix in ("", "P")]
+    names = [prefix + f.name for functions in chapters.values() for f in functions for prefix in PREFIXES]
     names += constants.objects(sections)
     names += (BINDINGS / "abi" / abi / "exports.txt").read_text().split()
     names.append("skua_fortran_*")
@@ -41,7 +39,7 @@ def main() -> None:
     parser.add_argument("chapters", type=Path, nargs="+", help="the chapters' tables")
     options = parser.parse_args()
 
-    kinds = read_kinds(BINDINGS / "api/kinds.table")
+    kinds = read_kinds()
     sections = constants.read_constants(BINDINGS / "api/constants.table", options.abi)
     chapters = {table: read_chapter(table, kinds, options.abi) for table in options.chapters}
 

@@ -4,8 +4,10 @@ import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from .tables import Line, read_lines
+from .tables import BINDINGS, Line, read_lines, read_with_shorthands
 
+# Every function has its profiling name too.
+PREFIXES = ("", "P")
 TRAITS = {"anytime", "collective", "fast", "tool"}
 PARAMETER = re.compile(
     r"(?P<name>\w+)(?:: (?:(?P<direction>out|inout) )?(?P<kind>\w+)"
@@ -54,6 +56,11 @@ class Function:
     # For a second name, the function that it stands for.
     alias_of: str = ""
 
+    @property
+    def plain_name(self) -> str:
+        """Without the suffix for large counts."""
+        return self.name.removesuffix("_c") if self.large else self.name
+
     def c_type(self, parameter: Parameter) -> str:
         return parameter.kind.large_c_type if self.large else parameter.kind.c_type
 
@@ -72,9 +79,9 @@ class Function:
         return f"{self.result or 'int'} {prefix}{self.name}({', '.join(declarations) or 'void'})"
 
 
-def read_kinds(path: Path) -> dict[str, Kind]:
+def read_kinds() -> dict[str, Kind]:
     kinds = {}
-    for line in read_lines(path):
+    for line in read_lines(BINDINGS / "api/kinds.table"):
         cells = re.split(r"\s{2,}", line.text)
         if len(cells) not in (3, 4):
             raise line.error("expected a name, a C type, a converter and perhaps a note, two spaces apart")
@@ -99,9 +106,9 @@ def parse_parameters(text: str, kinds: dict[str, Kind], line: Line) -> list[Para
     return parameters
 
 
-def parse_entry(text: str, kinds: dict[str, Kind], line: Line) -> list[Function]:
+def parse_entry(line: Line, kinds: dict[str, Kind]) -> list[Function]:
     """The functions of one entry. They share one list for their body."""
-    if not (match := ENTRY.fullmatch(text)):
+    if not (match := ENTRY.fullmatch(line.text)):
         raise line.error('expected "MPI_Name(parameters) traits" or "$name = parameters"')
     words = set(match["traits"].split())
     only = {word for word in words if word.startswith("abi=")}
@@ -142,16 +149,21 @@ def parse_entry(text: str, kinds: dict[str, Kind], line: Line) -> list[Function]
 
 def read_chapter(path: Path, kinds: dict[str, Kind], abi: str) -> list[Function]:
     functions: list[Function] = []
-    shorthands: dict[str, str] = {}
-    for line in read_lines(path):
+    for line in read_with_shorthands(path):
         if line.text[0].isspace():
             if not functions:
                 raise line.error("an indented line must follow a function")
             functions[-1].body.append(line)
-            continue
-        text = re.sub(r"(?<!^)\$\w+", lambda match: shorthands.get(match[0], match[0]), line.text)
-        if text.startswith("$"):
-            name, _, shorthands[name] = text.partition(" = ")
         else:
-            functions += parse_entry(text, kinds, line)
+            functions += parse_entry(line, kinds)
     return [function for function in functions if not function.abis or abi in function.abis]
+
+
+def chapters_of(abi: str) -> list[Path]:
+    tables = sorted([*BINDINGS.glob("api/*.table"), *BINDINGS.glob(f"abi/{abi}/*.table")])
+    return [table for table in tables if table.stem not in ("kinds", "constants")]
+
+
+def read_functions(chapters: list[Path], abi: str) -> list[Function]:
+    kinds = read_kinds()
+    return [function for table in chapters for function in read_chapter(table, kinds, abi)]

@@ -1,8 +1,11 @@
-"""What all table files share: comments, blank lines and errors that name their place."""
+"""What all table files share: comments, blank lines, shorthands and errors that name their place."""
 
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+
+BINDINGS = Path(__file__).resolve().parents[1]
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,20 @@ def read_lines(path: Path) -> Iterator[Line]:
             yield line
     if pending:
         raise pending.error("the file ends in the middle of a line")
+
+
+def read_with_shorthands(path: Path) -> Iterator[Line]:
+    """A line `$name = text` makes `$name` stand for the text from there on. The longest name wins."""
+    shorthands: dict[str, str] = {}
+    for line in read_lines(path):
+        definition = re.match(r"(\$\w+) = ", line.text)
+        text = line.text[definition.end() if definition else 0 :]
+        for name in sorted(shorthands, key=len, reverse=True):
+            text = text.replace(name, shorthands[name])
+        if definition:
+            shorthands[definition[1]] = text
+        else:
+            yield replace(line, text=text)
 
 
 def write_if_changed(path: Path, text: str) -> None:

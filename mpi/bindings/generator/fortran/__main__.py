@@ -1,9 +1,9 @@
 import argparse
 from pathlib import Path
 
-from ..api import Function, read_chapter, read_kinds
+from ..api import read_functions
 from ..constants import read_constants
-from ..tables import write_if_changed
+from ..tables import BINDINGS, write_if_changed
 from .calls import Call, Translator
 from .entry_points import SUCCESSORS, Library
 from .families import FAMILIES
@@ -11,13 +11,7 @@ from .modules import Modules, peer_types
 from .symbols import handle_variables, procedure_names
 from .values import Values
 
-BINDINGS = Path(__file__).resolve().parents[2]
 FORTRAN = BINDINGS / "fortran"
-
-
-def read_functions(chapters: list[Path], abi: str) -> list[Function]:
-    kinds = read_kinds(BINDINGS / "api/kinds.table")
-    return [function for table in chapters for function in read_chapter(table, kinds, abi)]
 
 
 def entry_points(library: Library, plain: list[Call], f08: list[Call], has_own_modules: bool) -> str:

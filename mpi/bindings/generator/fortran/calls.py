@@ -55,8 +55,7 @@ class Call:
 
     @property
     def name(self) -> str:
-        """Without the suffix for large counts."""
-        return self.function.name.removesuffix("_c") if self.function.large else self.function.name
+        return self.function.plain_name
 
     @property
     def passed(self) -> list[Argument]:
@@ -135,7 +134,7 @@ class Translator:
     def rule_for(
         self, function: Function, parameter: Parameter, form: str, direction: str, f08: bool
     ) -> Rule:
-        name = function.name.removesuffix("_c") if function.large else function.name
+        name = function.plain_name
         kind = parameter.kind.name
         keys = [f"{name}.{parameter.name}", kind, form, f"{form}:{direction}"]
         keys += [] if form[-1] in "&)" else [f"{kind}:value"]

@@ -5,6 +5,7 @@ MPI_X calls C's MPI_X and PMPI_X calls C's PMPI_X, so profiling libraries in eit
 
 from dataclasses import dataclass
 
+from ..api import PREFIXES
 from .calls import NUMBERS, Argument, Call
 from .families import Family, spell
 from .symbols import EXPORTED, aliases
@@ -42,7 +43,6 @@ SUCCESSORS = {
     "MPI_Type_ub": "get_bound<Bound::upper, @MPI_Type_get_extent>",
 }
 OWNERS = {"MPI_Comm": "communicator", "MPI_Win": "window", "MPI_File": "file"}
-PREFIXES = ("", "P")
 
 
 @dataclass(frozen=True)

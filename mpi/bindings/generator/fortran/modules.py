@@ -5,12 +5,12 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ..api import PREFIXES
+from ..tables import read_with_shorthands
 from .calls import NUMBERS, Call, expand_kinds
-from .symbols import read_with_shorthands
 from .values import Values
 
 RESULTS = NUMBERS | {"double": "real(8)"}
-PREFIXES = ("", "P")
 # MPI-2 deprecated these, so mpi_f08 lacks them.
 NOT_IN_F08 = re.compile(r"MPI_(Attr|Keyval)_.*")
 SIZED_TYPES = {f"int{bytes * 8}": f"integer({bytes})" for bytes in (1, 2, 4, 8)} | {

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from ..tables import Line, read_lines
+from ..tables import read_with_shorthands
 from .families import Family, spell
 
 EXPORTED = '[[gnu::visibility("default")]]'
@@ -12,21 +12,6 @@ EXPORTED = '[[gnu::visibility("default")]]'
 def aliases(names: dict[str, str]) -> str:
     """In assembly, since the compiler takes long over thousands of declarations."""
     return "\n".join(f'asm(".weak {name}; .set {name}, {function}");' for name, function in names.items())
-
-
-def read_with_shorthands(path: Path) -> list[Line]:
-    """A line `$name = text` makes `$name` stand for the text."""
-    shorthands: dict[str, str] = {}
-    lines = []
-    for line in read_lines(path):
-        text = line.text
-        for name, meaning in shorthands.items():
-            text = text.replace(name, meaning)
-        if text.startswith("$"):
-            name, _, shorthands[name] = text.partition(" = ")
-        else:
-            lines.append(Line(path, line.number, text))
-    return lines
 
 
 def expand(pattern: str) -> list[str]:
