@@ -54,7 +54,7 @@ class NewFile {
     if (error_ == 0) {
       std::fprintf(stderr, "%s: %s\n", title, place.c_str());
     } else {
-      std::fprintf(stderr, "skua: cannot write %s: %s\n", place.c_str(), std::strerror(error_));
+      std::fprintf(stderr, "Skua MPI: cannot write %s: %s\n", place.c_str(), std::strerror(error_));
     }
   }
 
@@ -164,7 +164,7 @@ void finalize(const Communicator& world) {
 
 void leave_without_world() {
   if (runtime::self() == 0)
-    std::fputs("skua: there is no profile yet, because only MPI_Finalize writes one\n", stderr);
+    std::fputs("Skua MPI: there is no profile yet, because only MPI_Finalize writes one\n", stderr);
 }
 
 void contribute(const Buffer& data) { recorder->add({data, nullptr, undefined, true}); }

@@ -5,13 +5,11 @@ import pty
 import signal
 import sys
 from collections import Counter
-from pathlib import Path
 
 from cluster_support import HOSTS, PROBE, SOON, Launching
-from support import BUILD, MPIRUN, PATIENCE, RANK, Word, is_running, state_of
+from support import BUILD, LOCAL_SHELL, MPIRUN, PATIENCE, RANK, Word, is_running, state_of
 from test_output import LONG_LINES
 
-LOCAL_SHELL = Path(__file__).resolve().with_name("local-shell")
 ONE_HOST_OF = BUILD / "tests/cluster/one_host_of"
 WHERE = ("sh", "-c", "echo $PMI_RANK $PMIX_HOSTNAME $MPI_LOCALRANKID/$MPI_LOCALNRANKS")
 
@@ -77,7 +75,7 @@ class Start(InAChain):
         )
 
     def test_each_host_deals_its_own_gpus(self) -> None:
-        self.environment |= {"SKUA_ACCELERATOR": "test", "SKUA_TEST_GPUS": "2"}
+        self.environment["SKUA_ACCELERATOR"] = "test"
         options = ("-H", "h1,h2:2", "--gpu-isolate", "-l")
         self.assertEqual(self.job(*options, "printenv", "CUDA_VISIBLE_DEVICES"), ["[0] 0", "[1] 0", "[2] 1"])
 

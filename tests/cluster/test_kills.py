@@ -9,10 +9,9 @@ from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
-from support import BUILD, MPIRUN, CommandTest, Word
+from support import LOCAL_SHELL, MPIRUN, ON_LOOPBACK, TENANT, CommandTest, Word
 
-TENANT = (BUILD / "tests/commands/tenant", "init", "exchange", "finalize", "print=done")
-LOCAL_SHELL = Path(__file__).resolve().with_name("local-shell")
+PROGRAM = (TENANT, "init", "exchange", "finalize", "print=done")
 ONE_HOST = ("-n", 3)
 TWO_HOSTS = ("--launcher-exec", LOCAL_SHELL, "--host", "h1:2,h2", "--bind-to", "none")
 PR_SET_CHILD_SUBREAPER = 36
@@ -49,16 +48,16 @@ class RandomKills(CommandTest):
         # Every orphan of a job becomes a child of this process.
         self.assertEqual(ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0), 0)
         self.addCleanup(kill_descendants)
-        self.environment |= {"UCX_TLS": "tcp", "UCX_NET_DEVICES": "lo"}
+        self.environment |= ON_LOOPBACK
 
     def duration_of(self, hosts: tuple[Word, ...]) -> float:
         start = time.monotonic()
-        self.assertEqual(self.output_of(MPIRUN, *hosts, *TENANT), "done\n" * 3)
+        self.assertEqual(self.output_of(MPIRUN, *hosts, *PROGRAM), "done\n" * 3)
         return time.monotonic() - start
 
     def kill_one(self, hosts: tuple[Word, ...], delay: float, chance: random.Random) -> str:
         """Gives the name of the victim, or "nobody" if the job has ended first."""
-        job = self.start(MPIRUN, *hosts, *TENANT)
+        job = self.start(MPIRUN, *hosts, *PROGRAM)
         time.sleep(delay)
         name = "nobody"
         with suppress(OSError):

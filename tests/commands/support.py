@@ -12,12 +12,21 @@ from typing import Any
 
 BUILD = Path(os.environ["TEST_BUILD_DIR"]).resolve()
 MPIRUN = BUILD / "bin/mpirun"
+INFO = BUILD / "bin/skua-info"
 RANK = BUILD / "tests/commands/pmix_rank"
+TENANT = BUILD / "tests/commands/tenant"
+ACTOR = BUILD / "tests/conformance/actor_standard"
+LOCAL_SHELL = Path(__file__).resolve().parents[1] / "cluster/local-shell"
 WHICH_LIBRARY = Path(__file__).resolve().with_name("which_library.c")
 CC = os.environ.get("TEST_CC", "cc")
 # A program must be built with the sanitizers that the library has.
 SANITIZE = [f"-fsanitize={kinds}" for kinds in os.environ.get("TEST_SANITIZE", "").split()]
 HAS_LINES = os.environ.get("TEST_SOURCE_LINES") == "1"
+HAS_FORTRAN = (BUILD / "bin/mpifort").exists()
+NETWORKS = [name for name in ("ucx", "ofi") if (BUILD / f"lib/skua/components/transport_{name}.so").exists()]
+ON_LOOPBACK = {"UCX_TLS": "tcp", "UCX_NET_DEVICES": "lo"} | {
+    f"FI_{provider}_IFACE": "lo" for provider in ("TCP", "NET", "SOCKETS", "UDP")
+}
 # Only a hang takes this long.
 PATIENCE = 60
 
@@ -61,6 +70,23 @@ class CommandTest(unittest.TestCase):
         for path in paths:
             (prefix / path).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(BUILD / path, prefix / path)
+
+    def install_and_move(self) -> Path:
+        """The commands of the install come first on PATH."""
+        self.output_of("cmake", "--install", BUILD, "--prefix", self.folder / "first")
+        prefix = (self.folder / "first").rename(self.folder / "moved here")
+        self.environment["PATH"] = f"{prefix}/bin:{self.environment['PATH']}"
+        return prefix
+
+    def build_with_cmake(self, project: str) -> None:
+        self.write("CMakeLists.txt", project)
+        self.output_of("cmake", "-B", "cmake", "-G", "Ninja")
+        self.output_of("cmake", "--build", "cmake")
+
+    def build_with_meson(self, project: str) -> None:
+        self.write("meson.build", project)
+        self.output_of("meson", "setup", "meson")
+        self.output_of("ninja", "-C", "meson")
 
     def start(self, *words: Word, **options: Any) -> subprocess.Popen[str]:
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}

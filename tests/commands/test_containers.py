@@ -5,9 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from support import BUILD, MPIRUN, CommandTest, Word
+from support import BUILD, MPIRUN, TENANT, CommandTest, Word
 
-TENANT = BUILD / "tests/commands/tenant"
 MIX = BUILD / "tests/programs/mix"
 WORK = ("exchange", "window", "finalize", "print=done")
 OWN_PIDS = ("unshare", "--pid", "--fork", "--mount-proc")

@@ -4,9 +4,8 @@ import os
 import signal
 import subprocess
 
-from support import BUILD, MPIRUN, CommandTest, Word, is_running
+from support import ACTOR, MPIRUN, CommandTest, Word, is_running
 
-ACTOR = BUILD / "tests/conformance/actor_standard"
 LAUNCHERS: tuple[tuple[Word, ...], ...] = ((MPIRUN, "-n", 2), ())
 
 

@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-from support import BUILD, CC, MPIRUN, SANITIZE, CommandTest
+from support import BUILD, CC, INFO, MPIRUN, SANITIZE, CommandTest
 
-INFO = BUILD / "bin/skua-info"
 QUERIES = Path(__file__).resolve().with_name("gpu_queries.c")
 ABIS = {"include": "lib/libmpi_abi.so.1", "include/skua/mpich": "lib/skua/mpich/libmpi.so.12"}
 

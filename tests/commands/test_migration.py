@@ -1,9 +1,7 @@
 """What users of Open MPI and MPICH bring along: their programs' needs, and their job scripts' settings."""
 
 from foreign import OPEN_MPI_LIBRARY, ForeignProgramTest, needs_other_abis
-from support import BUILD, CC, MPIRUN, SANITIZE, CommandTest
-
-INFO = BUILD / "bin/skua-info"
+from support import BUILD, CC, INFO, MPIRUN, SANITIZE, CommandTest
 
 
 @needs_other_abis

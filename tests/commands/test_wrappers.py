@@ -84,21 +84,15 @@ class Builds(CommandTest):
 
     @unittest.skipUnless(shutil.which("meson"), "needs Meson")
     def test_meson(self) -> None:
-        self.write("meson.build", MESON_PROJECT)
         self.environment["PATH"] = f"{BUILD}/bin:{self.environment['PATH']}"
-        self.output_of("meson", "setup", "out")
-        self.output_of("ninja", "-C", "out")
-        self.assert_built("out/program")
+        self.build_with_meson(MESON_PROJECT)
+        self.assert_built("meson/program")
 
     def test_cmake_with_a_moved_install(self) -> None:
-        self.output_of("cmake", "--install", BUILD, "--prefix", self.folder / "first")
-        prefix = (self.folder / "first").rename(self.folder / "moved here")
-        self.environment["PATH"] = f"{prefix}/bin:{self.environment['PATH']}"
-        self.write("CMakeLists.txt", CMAKE_PROJECT)
-        self.output_of("cmake", "-B", "out", "-G", "Ninja")
-        self.output_of("cmake", "--build", "out")
+        prefix = self.install_and_move()
+        self.build_with_cmake(CMAKE_PROJECT)
         for options in ((), ("--no-redirect",)):
-            self.assert_runs_on(prefix / "lib/libmpi_abi.so.1", "mpiexec", *options, "-n", 2, "out/program")
+            self.assert_runs_on(prefix / "lib/libmpi_abi.so.1", "mpiexec", *options, "-n", 2, "cmake/program")
 
         (prefix / "etc/skua/params.conf").write_text("lanes = many\n")
-        self.assertIn(f"{prefix}/etc/skua/params.conf:1", self.run_command("out/program").stderr)
+        self.assertIn(f"{prefix}/etc/skua/params.conf:1", self.run_command("cmake/program").stderr)

@@ -8,15 +8,24 @@ import time
 import unittest
 from pathlib import Path
 
-from support import BUILD, HAS_LINES, MPIRUN, SANITIZE, CommandTest, Result, Word, state_of
+from support import (
+    BUILD,
+    HAS_FORTRAN,
+    HAS_LINES,
+    MPIRUN,
+    NETWORKS,
+    ON_LOOPBACK,
+    SANITIZE,
+    CommandTest,
+    Result,
+    Word,
+    state_of,
+)
 
 SOURCES = Path(__file__).resolve().parent
 PROGRAMS = BUILD / "tests/diagnosis"
 MISHAPS = PROGRAMS / "mishaps_mpi_abi"
-COMPONENTS = BUILD / "lib/skua/components"
 ON_HOSTS = (SOURCES.parent / "cluster/on_hosts.py",)
-LOOPBACK = {"UCX_TLS": "tcp", "UCX_NET_DEVICES": "lo", "FI_TCP_IFACE": "lo", "FI_NET_IFACE": "lo"}
-LOOPBACK |= {"FI_SOCKETS_IFACE": "lo", "FI_UDP_IFACE": "lo"}
 
 # For each scenario, its ranks and the lines of the report. A star stands for anything.
 DEADLOCKS = {
@@ -78,7 +87,7 @@ class DiagnosisTest(CommandTest):
 
     def setUp(self) -> None:
         super().setUp()
-        self.environment |= LOOPBACK | {"SKUA_DEADLOCK_WAIT": "100"}
+        self.environment |= ON_LOOPBACK | {"SKUA_DEADLOCK_WAIT": "100"}
 
     def job(self, ranks: int, scenario: str, *options: Word, program: Path = MISHAPS) -> list[Word]:
         return [*self.wrapper, MPIRUN, *options, "-n", ranks, program, scenario]
@@ -153,7 +162,7 @@ class Hangs(DiagnosisTest):
             with self.subTest(program.name):
                 self.assertIn(place_of("the receive"), self.assert_deadlock("ring", program=program).stderr)
 
-    @unittest.skipUnless(HAS_LINES and any(BUILD.glob("**/mpi_f08.mod")), "no libbacktrace or no Fortran")
+    @unittest.skipUnless(HAS_LINES and HAS_FORTRAN, "no libbacktrace or no Fortran")
     def test_fortran(self) -> None:
         self.output_of(BUILD / "bin/mpifort", "-g", *SANITIZE, SOURCES / "wait.f90", "-o", "wait")
         result = self.run_command(MPIRUN, "-n", 2, "./wait")
@@ -190,14 +199,12 @@ class Hangs(DiagnosisTest):
         self.assert_view_on_sigquit()
 
 
-@unittest.skipUnless(any(COMPONENTS.glob("transport_*")), "no network library")
+@unittest.skipUnless(NETWORKS, "no network library")
 class HangsOnHosts(DiagnosisTest):
     wrapper = ON_HOSTS
 
     def test_deadlocks_on_each_network(self) -> None:
-        for network in ("ucx", "ofi"):
-            if not (COMPONENTS / f"transport_{network}.so").exists():
-                continue
+        for network in NETWORKS:
             self.environment["SKUA_TRANSPORT"] = network
             for scenario in ("large_sends", "barrier", "others_finalize", "fence", "threads_joined"):
                 with self.subTest(network=network, scenario=scenario):

@@ -168,29 +168,21 @@ class Builds(CommandTest):
 
     @unittest.skipUnless(shutil.which("meson"), "needs Meson")
     def test_meson(self) -> None:
-        self.write(
-            "meson.build",
+        self.build_with_meson(
             "project('user', 'fortran')\n"
             "mpi = dependency('mpi', language: 'fortran', method: 'config-tool')\n"
             "executable('program', 'main.f90', dependencies: mpi)\n",
         )
-        self.output_of("meson", "setup", "out")
-        self.output_of("ninja", "-C", "out")
-        self.assert_built("out/program")
+        self.assert_built("meson/program")
 
     def test_cmake_with_a_moved_install(self) -> None:
-        self.output_of("cmake", "--install", BUILD, "--prefix", self.folder / "first")
-        prefix = (self.folder / "first").rename(self.folder / "moved")
-        self.environment["PATH"] = f"{prefix}/bin:{self.environment['PATH']}"
-        self.write(
-            "CMakeLists.txt",
+        prefix = self.install_and_move()
+        self.build_with_cmake(
             "cmake_minimum_required(VERSION 3.20)\nproject(User Fortran)\nfind_package(MPI 5.0 REQUIRED)\n"
             "if(NOT (MPI_Fortran_HAVE_F77_HEADER AND MPI_Fortran_HAVE_F90_MODULE\n"
             "        AND MPI_Fortran_HAVE_F08_MODULE))\n"
             "  message(FATAL_ERROR incomplete)\nendif()\n"
             "add_executable(program main.f90)\ntarget_link_libraries(program MPI::MPI_Fortran)\n",
         )
-        self.output_of("cmake", "-B", "out", "-G", "Ninja")
-        self.output_of("cmake", "--build", "out")
-        self.assert_built("out/program")
-        self.assertIn(f"{prefix}/lib/libskua_fortran.so.1", self.output_of("ldd", "out/program"))
+        self.assert_built("cmake/program")
+        self.assertIn(f"{prefix}/lib/libskua_fortran.so.1", self.output_of("ldd", "cmake/program"))

@@ -3,14 +3,11 @@
 import os
 import signal
 import unittest
-from pathlib import Path
 
-from support import BUILD, MPIRUN, RANK, CommandTest, Result, Word
+from support import BUILD, LOCAL_SHELL, MPIRUN, NETWORKS, ON_LOOPBACK, RANK, CommandTest, Result, Word
 
 SOLVER = BUILD / "examples/ulfm_solver"
 TOLERANT = (MPIRUN, "--with-ft", "ulfm")
-LOCAL_SHELL = Path(__file__).resolve().parents[1] / "cluster/local-shell"
-HAS_NETWORK = any((BUILD / "lib/skua/components").glob("transport_*.so"))
 # Kills its host's daemon once the solver has died, and then stays, so that only the host's loss is told.
 TAKES_ITS_HOST_ALONG = '"$@"; kill -KILL $PPID; exec sleep 600'
 
@@ -64,14 +61,9 @@ class Deaths(CommandTest):
         self.assertNotEqual(result.returncode, os.EX_OK)
         self.assertIn("'cr' is not one of ulfm", result.stderr)
 
-    @unittest.skipUnless(HAS_NETWORK, "needs UCX or libfabric")
+    @unittest.skipUnless(NETWORKS, "needs UCX or libfabric")
     def test_a_lost_host_takes_only_its_own_ranks(self) -> None:
-        self.environment |= {
-            "UCX_TLS": "tcp",
-            "UCX_NET_DEVICES": "lo",
-            "FI_TCP_IFACE": "lo",
-            "FI_NET_IFACE": "lo",
-        }
+        self.environment |= ON_LOOPBACK
         result = self.run_command(
             *(*TOLERANT, "--launcher-exec", LOCAL_SHELL, "--bind-to", "none"),
             *("--host", "h1:2", "-n", 2, SOLVER, ":", "--host", "h2:2", "-n", 1, SOLVER, ":"),

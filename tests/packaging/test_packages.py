@@ -10,12 +10,11 @@ import unittest
 from pathlib import Path
 from typing import Any
 
-from support import BUILD, WHICH_LIBRARY, CommandTest, Word
+from support import BUILD, HAS_FORTRAN, WHICH_LIBRARY, CommandTest, Word
 
 SOURCE = Path(__file__).resolve().parents[2]
 VERSION = os.environ["TEST_VERSION"]
 HAS_DEBS = bool(shutil.which("dpkg-shlibdeps"))
-HAS_FORTRAN = (BUILD / "bin/mpifort").exists()
 MODULES = Path(os.environ.get("MODULESHOME", "/usr/share/modules"), "init/sh")
 OPTIONAL_LIBRARY = r"cuda|hip|ucc|ucp|ucs|ucx|fabric"
 # scripts/package's folder, to test its packages and not the build's.
@@ -42,9 +41,8 @@ if(Skua_Fortran_FOUND)
   add_test(NAME ranks COMMAND Skua::mpirun -n 2 $<TARGET_FILE:ranks>)
 endif()
 """
+MESON_PROJECT = "project('a', 'c')\nexecutable('by_meson', 'main.c', dependencies: dependency('mpi'))\n"
 USER_FILES = {
-    "CMakeLists.txt": CMAKE_PROJECT,
-    "meson.build": "project('a', 'c')\nexecutable('by_meson', 'main.c', dependencies: dependency('mpi'))\n",
     "main.c": WHICH_LIBRARY.read_text(),
     "pes.c": "#include <shmem.h>\n"
     "int main(void) { shmem_init(); int pes = shmem_n_pes(); shmem_finalize(); return pes != 2; }\n",
@@ -82,8 +80,7 @@ class InstallTest(CommandTest):
     def assert_users_build(self, prefix: Path, mpirun: str) -> None:
         for name, text in USER_FILES.items():
             self.write(name, text)
-        self.output_of("cmake", "-B", "cmake", "-G", "Ninja")
-        self.output_of("cmake", "--build", "cmake")
+        self.build_with_cmake(CMAKE_PROJECT)
         self.assertIn(
             f"0 tests failed out of {1 + HAS_FORTRAN}", self.output_of("ctest", "--test-dir", "cmake")
         )
@@ -91,8 +88,7 @@ class InstallTest(CommandTest):
         self.output_of("cc", "main.c", *flags, "-o", "by_pkg_config")
         programs = ["cmake/by_find_mpi", "cmake/by_config", "./by_pkg_config"]
         if shutil.which("meson"):
-            self.output_of("meson", "setup", "meson")
-            self.output_of("ninja", "-C", "meson")
+            self.build_with_meson(MESON_PROJECT)
             programs.append("meson/by_meson")
         for program in programs:
             self.assert_runs_on(prefix / "lib/libmpi_abi.so.1", mpirun, "--no-redirect", "-n", 2, program)

@@ -11,7 +11,19 @@ from pathlib import Path
 from typing import Any
 
 from pmpi_counter import counter_source
-from support import BUILD, HAS_LINES, MPIRUN, SANITIZE, CommandTest, Result, Word
+from support import (
+    BUILD,
+    HAS_FORTRAN,
+    HAS_LINES,
+    LOCAL_SHELL,
+    MPIRUN,
+    NETWORKS,
+    ON_LOOPBACK,
+    SANITIZE,
+    CommandTest,
+    Result,
+    Word,
+)
 
 HERE = Path(__file__).resolve().parent
 PROGRAMS = BUILD / "tests/profile"
@@ -138,10 +150,10 @@ class Folders(ProfileTest):
             self.assert_fails(result, 1, f"cannot write a profile in {folder}: ")
             self.assertEqual(result.stdout, "")
 
-    @unittest.skipUnless((BUILD / "lib/skua/components/transport_ucx.so").exists(), "needs UCX")
+    @unittest.skipUnless("ucx" in NETWORKS, "needs UCX")
     def test_only_the_first_host_needs_the_folder(self) -> None:
-        self.environment |= {"UCX_TLS": "tcp", "UCX_NET_DEVICES": "lo", "SKUA_TRANSPORT": "ucx"}
-        self.environment["SKUA_LAUNCHER_AGENT"] = str(HERE.parent / "cluster/local-shell")
+        self.environment |= ON_LOOPBACK | {"SKUA_TRANSPORT": "ucx"}
+        self.environment["SKUA_LAUNCHER_AGENT"] = str(LOCAL_SHELL)
         others = ("-n", 2, "-env", "SKUA_PROFILE", "/proc/none", WORKLOAD)
         data = self.profile("--host", "h1,h2,h3", "--timeline", WORKLOAD, ":", *others, ranks=1)
         self.assertEqual([rank[1] for rank in data["ranks"]], ["h1", "h2", "h3"])
@@ -210,9 +222,7 @@ class OutsideTools(ProfileTest):
         self.assertEqual(column(self.profile("--profile", *counter, WORKLOAD)["functions"], 1), calls)
         self.assertEqual(self.counted(self.result), calls)
 
-    @unittest.skipIf(
-        SANITIZE or not (BUILD / "include/mpi_f08.mod").exists(), "needs Fortran, and no sanitizer"
-    )
+    @unittest.skipIf(SANITIZE or not HAS_FORTRAN, "needs Fortran, and no sanitizer")
     def test_fortran_calls_are_seen_once(self) -> None:
         counter = self.build_counter()
         calls = {"Comm_rank": 2, "Irecv": 6, "Send": 6, "Wait": 6, "Alltoallv": 2, "Finalize": 2}

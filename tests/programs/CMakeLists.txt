@@ -3,10 +3,6 @@
 skua_add_unit_test(bench_buffer SOURCES buffer_test.cpp ${PROJECT_SOURCE_DIR}/bench/buffer.cpp)
 target_include_directories(bench_buffer_test PRIVATE ${PROJECT_SOURCE_DIR})
 
-if(NOT TARGET mpi_abi OR NOT TARGET mpirun)
-  return()
-endif()
-
 function(add_program_test name ranks program)
   add_test(NAME programs.${name} COMMAND mpirun -n ${ranks} $<TARGET_FILE:${program}> ${ARGN})
   set_tests_properties(programs.${name} PROPERTIES TIMEOUT 120)

@@ -171,7 +171,3 @@ class Programs(CommandTest):
         )
         self.output_of(CC, *SANITIZE, self.write("program.c", source), library, f"-Wl,-rpath,{self.folder}")
         self.assertEqual(self.lines_of(OSHRUN, "-n", 2, "./a.out"), ["0", "1"])
-
-
-if __name__ == "__main__":
-    unittest.main()

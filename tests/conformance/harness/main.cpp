@@ -13,10 +13,6 @@
 
 #include "tests/conformance/harness/harness.hpp"
 
-#ifndef SKUA_EXPECTED_LIBRARY
-#define SKUA_EXPECTED_LIBRARY "Skua MPI"
-#endif
-
 namespace skua::test {
 namespace {
 
@@ -85,8 +81,8 @@ class Reporter : public testing::EmptyTestEventListener {
 bool expected_library_is_loaded() {
   char version[MPI_MAX_LIBRARY_VERSION_STRING];
   ask(MPI_Get_library_version, version);
-  if (std::string_view(version).find(SKUA_EXPECTED_LIBRARY) != std::string_view::npos) return true;
-  std::fprintf(stderr, "The loaded library is not " SKUA_EXPECTED_LIBRARY " but %s\n", version);
+  if (std::string_view(version).find("Skua MPI") != std::string_view::npos) return true;
+  std::fprintf(stderr, "The loaded library is not Skua MPI but %s\n", version);
   return false;
 }
 
