@@ -1,7 +1,6 @@
 #include "mpi/base/handle_table.hpp"
 
 #include <algorithm>
-#include <mutex>
 #include <vector>
 
 #include "mpi/base/error.hpp"
@@ -41,7 +40,7 @@ void HandleTable::grow() {
 }
 
 HandleIndex HandleTable::insert(void* object) {
-  const std::lock_guard lock(table_mutex);
+  const auto lock = lock_if(always_locks_ || threads_enabled, table_mutex);
   Storage& state = storage();
   HandleIndex index = 0;
   if (state.free_indices.empty()) {
@@ -56,13 +55,13 @@ HandleIndex HandleTable::insert(void* object) {
 }
 
 void HandleTable::insert_predefined(HandleIndex index, void* object) {
-  const std::lock_guard lock(table_mutex);
+  const auto lock = lock_if(always_locks_ || threads_enabled, table_mutex);
   storage();
   slots_.load()[index] = object;
 }
 
 void HandleTable::erase(HandleIndex index) {
-  const std::lock_guard lock(table_mutex);
+  const auto lock = lock_if(always_locks_ || threads_enabled, table_mutex);
   slots_.load()[index] = nullptr;
   if (index >= first_dynamic) storage_->free_indices.push_back(index);
 }

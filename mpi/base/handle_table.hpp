@@ -17,6 +17,8 @@ class HandleTable {
   // What MPICH's handles have room for.
   static constexpr HandleIndex limit = 1U << 26;
 
+  constexpr explicit HandleTable(bool always_locks = true) : always_locks_(always_locks) {}
+
   void* find(HandleIndex index) const {
     if (index >= capacity_.load(std::memory_order_acquire)) return nullptr;
     return slots_.load(std::memory_order_acquire)[index];
@@ -34,6 +36,7 @@ class HandleTable {
   std::atomic<void**> slots_ = nullptr;
   std::atomic<HandleIndex> capacity_ = 0;
   Storage* storage_ = nullptr;
+  bool always_locks_;
 };
 
 }  // namespace skua

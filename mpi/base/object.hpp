@@ -14,6 +14,12 @@ struct Predefined {
   HandleIndex index;
 };
 
+// Whether two threads may make or free objects of a class at once even below MPI_THREAD_MULTIPLE, as they may
+// infos and sessions. A class that programs make in their loops can save the locks by saying that they may
+// not.
+template <class T>
+inline constexpr bool is_made_by_any_thread = true;
+
 // Base of everything a program holds a handle to. The handle counts as one reference.
 // Predefined objects are not counted: their owner decides how long they live.
 template <class T>
@@ -50,7 +56,7 @@ class Object {
   }
   [[gnu::noinline]] void destroy() const { delete static_cast<const T*>(this); }
 
-  [[gnu::visibility("hidden")]] static constinit inline HandleTable table_;
+  [[gnu::visibility("hidden")]] static constinit inline HandleTable table_{is_made_by_any_thread<T>};
   HandleIndex index_;
   mutable int references_ = 0;
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <mutex>
 
 #include "mpi/base/spinner.hpp"
 
@@ -17,5 +18,9 @@ class SpinLock {
  private:
   std::atomic<bool> held_ = false;
 };
+
+inline std::unique_lock<SpinLock> lock_if(bool is_needed, SpinLock& mutex) {
+  return is_needed ? std::unique_lock(mutex) : std::unique_lock<SpinLock>();
+}
 
 }  // namespace skua

@@ -1,7 +1,5 @@
 #include "mpi/bindings/kinds/objects.hpp"
 
-#include <mutex>
-
 #include "mpi/base/spin_lock.hpp"
 #include "mpi/check/check.hpp"
 
@@ -24,7 +22,7 @@ void fail_free(const HandleWords& words, bool is_predefined) {
 
 void HeldHandles::add(HandleIndex index) {
   if (check::is_on) check::handle_made(noun_, index);
-  const std::lock_guard lock(held_mutex);
+  const auto lock = lock_if(always_locks_ || threads_enabled, held_mutex);
   if (counts_ == nullptr) counts_ = new std::vector<int>;
   if (index >= counts_->size()) counts_->resize(index + 1);
   if (index >= HandleTable::first_dynamic) ++(*counts_)[index];
@@ -32,12 +30,12 @@ void HeldHandles::add(HandleIndex index) {
 
 void HeldHandles::remove(HandleIndex index) {
   if (check::is_on) check::handle_freed(noun_, index);
-  const std::lock_guard lock(held_mutex);
+  const auto lock = lock_if(always_locks_ || threads_enabled, held_mutex);
   --(*counts_)[index];
 }
 
 int HeldHandles::count(HandleIndex index) const {
-  const std::lock_guard lock(held_mutex);
+  const auto lock = lock_if(always_locks_ || threads_enabled, held_mutex);
   return counts_ != nullptr && index < counts_->size() ? (*counts_)[index] : 0;
 }
 

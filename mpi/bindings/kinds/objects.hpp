@@ -53,7 +53,7 @@ struct HandleWords {
 // handles, so without this count a second free would take one of the library's references.
 class HeldHandles {
  public:
-  constexpr explicit HeldHandles(const char* noun) : noun_(noun) {}
+  constexpr HeldHandles(const char* noun, bool always_locks) : noun_(noun), always_locks_(always_locks) {}
 
   void add(HandleIndex index);
   void remove(HandleIndex index);
@@ -61,12 +61,13 @@ class HeldHandles {
 
  private:
   const char* noun_;
+  bool always_locks_;
   // Never destroyed, for exit handlers.
   std::vector<int>* counts_ = nullptr;
 };
 
 template <class T>
-constinit inline HeldHandles held_handles{HandleTraits<T>::words.noun};
+constinit inline HeldHandles held_handles{HandleTraits<T>::words.noun, is_made_by_any_thread<T>};
 
 namespace kind {
 
