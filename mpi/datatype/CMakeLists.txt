@@ -2,7 +2,7 @@ skua_add_layer(datatype
   SOURCES
     layout.cpp shape.cpp type_builder.cpp datatype.cpp predefined_type.cpp
     constructors.cpp array_constructors.cpp fortran_types.cpp
-    buffer.cpp device_buffers.cpp device_operands.cpp runs.cpp explicit_packing.cpp external32.cpp
+    buffer.cpp narrow_rows.cpp device_buffers.cpp device_operands.cpp runs.cpp explicit_packing.cpp external32.cpp
     op.cpp kernels.cpp reducer.cpp section.cpp
   USES skua_accelerator skua_base)
 

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "mpi/datatype/device_buffers.hpp"
+#include "mpi/datatype/narrow_rows.hpp"
 #include "mpi/datatype/walk.hpp"
 
 namespace skua {
@@ -31,40 +32,39 @@ template <class Use>
   use([length](std::byte* to, const std::byte* from) { std::memcpy(to, from, length); });
 }
 
-using Word = std::uint64_t;
-
-// Packs words two at a time, which halves the stores. Returns the rows that it has done.
-std::size_t gather_words(std::byte* to, const std::byte* from, Displacement from_stride, std::size_t rows) {
-  using Pair [[gnu::vector_size(2 * sizeof(Word))]] = Word;
-  const auto word = [&](std::size_t row) {
-    Word value = 0;
-    std::memcpy(&value, from + static_cast<Displacement>(row) * from_stride, sizeof value);
-    return value;
-  };
-#pragma GCC unroll 4
-  for (std::size_t row = 0; row + 1 < rows; row += 2) {
-    const Pair pair{word(row), word(row + 1)};
-    std::memcpy(to + row * sizeof(Word), &pair, sizeof pair);
-  }
-  return rows - rows % 2;
-}
-
-[[gnu::flatten, gnu::noinline]] void copy_rows(std::byte* to, Displacement to_stride, const std::byte* from,
+[[gnu::flatten, gnu::noinline]] void copy_rows(std::byte* to, Displacement to_stride, std::byte* from,
                                                Displacement from_stride, std::size_t block,
                                                std::size_t rows) {
-  const bool packs_words = block == sizeof(Word) && to_stride == sizeof(Word);
-  const Displacement done = packs_words ? gather_words(to, from, from_stride, rows) : 0;
-  with_block_copier(block, [=](auto copy_block) {
+  with_block_copier(block, [&](auto copy_block) {
+    const auto copy_next = [&](Displacement count) {
 #pragma GCC unroll 4
-    for (Displacement row = done; row < static_cast<Displacement>(rows); ++row)
-      copy_block(to + row * to_stride, from + row * from_stride);
+      for (Displacement row = 0; row < count; ++row)
+        copy_block(to + row * to_stride, from + row * from_stride);
+      to = Buffer::displace(to, count * to_stride);
+      from = Buffer::displace(from, count * from_stride);
+    };
+    // Four at a time, because stepping the addresses after each row would allow only one row in a cycle.
+    for (; rows >= 4; rows -= 4) copy_next(4);
+    for (; rows != 0; --rows) copy_next(1);
   });
 }
 
-enum class Direction { pack, unpack };
+// The rows of a flat sequence, if they are worth shuffling and their runs lie in order.
+std::optional<NarrowRows> as_narrow_rows(const Sequence& sequence, Displacement stride, std::size_t rows) {
+  if (!NarrowRows::are_worth_shuffling(stride, sequence.count(), rows)) return std::nullopt;
+  NarrowRows narrow{0, static_cast<std::size_t>(stride), rows};
+  Displacement end = 0;
+  for (std::size_t i = 0; i < sequence.count(); ++i) {
+    if (sequence.offsets[i] < end) return std::nullopt;
+    end = wrapping_sum(sequence.offsets[i], sequence.length_of(i));
+    if (end > stride) return std::nullopt;
+    narrow.data |= NarrowRows::run(sequence.offsets[i], sequence.length_of(i));
+  }
+  return narrow;
+}
 
 // Moves what a walk visits to or from consecutive packed bytes.
-template <Direction direction>
+template <PackDirection direction>
 class Mover {
  public:
   Mover(std::byte* address, std::byte* packed) : address_(address), packed_(packed) {}
@@ -75,8 +75,14 @@ class Mover {
   }
 
   void strided(const Strided& pattern) {
-    move_rows(pattern, packed_, static_cast<Displacement>(pattern.block));
-    packed_ += pattern.block * pattern.rows;
+    const auto [offset, block, stride, rows] = pattern;
+    if (NarrowRows::are_worth_shuffling(stride, 1, rows) && block <= static_cast<std::size_t>(stride)) {
+      const NarrowRows narrow{NarrowRows::run(0, block), static_cast<std::size_t>(stride), rows};
+      narrow.move(direction, at(offset), packed_);
+    } else {
+      move_rows(pattern, packed_, static_cast<Displacement>(block));
+    }
+    packed_ += block * rows;
   }
 
   [[gnu::flatten, gnu::noinline]] void runs(Displacement origin, const Sequence& sequence, std::size_t first,
@@ -107,6 +113,11 @@ class Mover {
     constexpr std::size_t batch = 64;
     const std::size_t fields = sequence.offsets.size();
     const std::size_t row_bytes = sequence.starts.back();
+    if (const std::optional<NarrowRows> narrow = as_narrow_rows(sequence, stride, rows)) {
+      narrow->move(direction, at(origin), packed_);
+      packed_ += rows * row_bytes;
+      return;
+    }
     const bool by_field = fields <= most_fields && fields < rows && row_bytes <= 4 * cache_line;
     for (std::size_t row = 0; row < rows; row += by_field ? batch : 1) {
       const Displacement start = origin + static_cast<Displacement>(row) * stride;
@@ -128,7 +139,7 @@ class Mover {
 
   template <class CopyBlock>
   static void move(CopyBlock copy_block, std::byte* laid_out, std::byte* packed) {
-    direction == Direction::pack ? copy_block(packed, laid_out) : copy_block(laid_out, packed);
+    direction == PackDirection::pack ? copy_block(packed, laid_out) : copy_block(laid_out, packed);
   }
 
   static void move_run(std::byte* laid_out, std::byte* packed, std::size_t length) {
@@ -136,7 +147,7 @@ class Mover {
   }
 
   void move_rows(const Strided& pattern, std::byte* packed, Displacement packed_stride) const {
-    if constexpr (direction == Direction::pack) {
+    if constexpr (direction == PackDirection::pack) {
       copy_rows(packed, packed_stride, at(pattern.offset), pattern.stride, pattern.block, pattern.rows);
     } else {
       copy_rows(at(pattern.offset), pattern.stride, packed, packed_stride, pattern.block, pattern.rows);
@@ -162,13 +173,13 @@ std::size_t copy_matching_rows(const Buffer& from, const Buffer& to, std::size_t
 
 void pack(const Buffer& from, std::size_t offset, std::span<std::byte> out) {
   if (from.device != nullptr) return pack_from_device(from, offset, out);
-  Mover<Direction::pack> mover(from.address, out.data());
+  Mover<PackDirection::pack> mover(from.address, out.data());
   Walk(mover).elements(*from.type, offset, out.size());
 }
 
 void unpack(const Buffer& to, std::size_t offset, std::span<const std::byte> in) {
   if (to.device != nullptr) return unpack_to_device(to, offset, in);
-  Mover<Direction::unpack> mover(to.address, const_cast<std::byte*>(in.data()));
+  Mover<PackDirection::unpack> mover(to.address, const_cast<std::byte*>(in.data()));
   Walk(mover).elements(*to.type, offset, in.size());
 }
 

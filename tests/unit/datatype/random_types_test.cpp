@@ -1,3 +1,6 @@
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <numeric>
 
 #include "mpi/datatype/explicit_packing.hpp"
@@ -125,6 +128,44 @@ TEST(RandomTypes, AgreeWithTheirTypeMaps) {
     check_runs(sample);
     check_elements_and_external32(sample);
   }
+}
+
+// Fields that are all in order, or not, in rows of every narrow stride, moved up to the edge of a mapping.
+TEST(RandomTypes, NarrowRowsTouchOnlyTheirData) {
+  const std::size_t page = sysconf(_SC_PAGESIZE);
+  const std::size_t room = round_up(32 * KiB, page);
+  auto* const mapping = static_cast<std::byte*>(
+      mmap(nullptr, room + page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  ASSERT_EQ(mprotect(mapping + room, page, PROT_NONE), 0);
+  RandomTypes random(1);
+  for (int trial = 0; trial < 1500 && !HasFailure(); ++trial) {
+    const Count stride = random.between(2, 70);
+    const Count rows = random.between(1, 300);
+    std::vector<int> places;
+    for (int place = 0, chance = static_cast<int>(random.between(1, 9)); place < stride; ++place) {
+      if (place == 0 || (trial % 2 == 0 ? place < chance : random.between(0, 9) < chance))
+        places.push_back(place);
+    }
+    const Count span = (rows - 1) * stride + places.back() + 1;
+    if (trial % 7 == 0) std::swap(places.front(), places.back());
+    const auto type = make_resized(*make_indexed_block(1, places, Datatype::byte()), 0, stride);
+    const Buffer buffer{mapping + room - span, rows, type.get()};
+
+    Bytes packed(buffer.bytes());
+    Bytes expected(span, std::byte{0xee});
+    std::ranges::copy(expected, buffer.address);
+    for (std::size_t i = 0; i < packed.size(); ++i) {
+      packed[i] = static_cast<std::byte>(i % 233);
+      expected[i / places.size() * stride + places[i % places.size()]] = packed[i];
+    }
+    unpack(buffer, 0, packed);
+    EXPECT_TRUE(std::equal(expected.begin(), expected.end(), buffer.address)) << trial;
+    Bytes back(packed.size() + 64);
+    pack(buffer, 0, std::span(back).first(packed.size()));
+    packed.resize(back.size());
+    EXPECT_TRUE(back == packed) << trial;
+  }
+  munmap(mapping, room + page);
 }
 
 }  // namespace
