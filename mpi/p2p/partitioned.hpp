@@ -14,6 +14,7 @@ Request& partitioned_receive_init(const Buffer& first, int partitions, int sourc
                                   Communicator& comm);
 
 // If one of these throws, it has marked no partition.
+void mark_ready(Request& send, int partition);
 void mark_ready(Request& send, int low, int high);
 void mark_ready(Request& send, std::vector<int> partitions);
 

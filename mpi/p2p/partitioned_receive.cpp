@@ -21,33 +21,56 @@ class PartitionedReceive final : public PartitionedRequest {
     return static_cast<PartitionedReceive&>(request);
   }
 
-  void launch() override {
+  [[gnu::flatten]] void launch() override {
     if (peer_ == proc_null) {
       status.source = proc_null;
       return complete();
     }
-    arrived_bytes_.assign(partitions_, 0);
-    matched_bytes_ = 0;
+    stray_bytes_.clear();
+    matched_bytes_ = arrived_prefix_ = 0;
     is_all_matched_ = false;
     is_in_order_ = true;
     if (!knows_division_) pieces_.push_back({&receive(Buffer::of_bytes(&sent_, sizeof sent_), 0)});
     lane().add(*this);
-    poll();
+    if (!knows_division_ || is_truncated() || !port_.matcher().unexpected.empty() || !post_ahead()) advance();
   }
 
   bool has_arrived(int partition) const {
     if (is_complete() && error() != nullptr && error()->is_fault()) throw_if_failed();
     if (!is_active() || is_complete()) return true;
-    return division_.partition_bytes != 0 && arrived_bytes_[partition] == division_.partition_bytes;
+    const std::size_t size = division_.partition_bytes;
+    const std::size_t in_prefix =
+        std::clamp(arrived_prefix_, partition * size, (partition + 1) * size) - partition * size;
+    return size != 0 && in_prefix + (stray_bytes_.empty() ? 0 : stray_bytes_[partition]) == size;
   }
 
  private:
+  bool is_truncated() const { return sent_.total_bytes > division_.total_bytes; }
+
+  // The usual cases are that nothing has come, and that all the rest has come in one message.
   bool poll() override {
+    if (ahead_ == nullptr || !is_idle()) return advance();
+    if (ahead_->is_posted) return !port_.matcher().unexpected.empty() && advance();
+    if (!ahead_->is_complete() || ahead_->error() != nullptr ||
+        matched_bytes_ + ahead_->status.bytes != sent_.total_bytes) {
+      return advance();
+    }
+    std::exchange(ahead_, nullptr)->abandon();
+    conclude();
+    return true;
+  }
+
+  void conclude() {
+    status = {peer_, tag_, std::min(sent_.total_bytes, division_.total_bytes)};
+    end_round();
+  }
+
+  [[gnu::noinline]] bool advance() {
     if (!knows_division_) {
       if (!reap([](const Piece&) {})) return false;
       knows_division_ = true;
     }
-    if (sent_.total_bytes > division_.total_bytes && error() == nullptr) {
+    if (is_truncated() && error() == nullptr) {
       record(Error(ErrorClass::truncate,
                    concat("the partitions of rank ", peer_, " have ", sent_.total_bytes,
                           " bytes, but the receive buffer holds ", division_.total_bytes)));
@@ -56,8 +79,7 @@ class PartitionedReceive final : public PartitionedRequest {
     while (!is_all_matched_ && match_next()) moved = true;
     moved |= reap([this](Piece& piece) { take(piece); });
     if (is_all_matched_ && is_idle()) {
-      status = {peer_, tag_, std::min(sent_.total_bytes, division_.total_bytes)};
-      end_round();
+      conclude();
       return moved;
     }
     return moved || (faults::any() && give_up());
@@ -134,16 +156,23 @@ class PartitionedReceive final : public PartitionedRequest {
       }
     }
     if (piece.offset == end) return;
+    if (piece.offset == arrived_prefix_) {
+      arrived_prefix_ = end;
+      return;
+    }
+    stray_bytes_.resize(partitions_);
     std::size_t partition = piece.offset / division_.partition_bytes;
     for (std::size_t offset = piece.offset; offset < end; ++partition) {
       const std::size_t stop = std::min(end, (partition + 1) * division_.partition_bytes);
-      arrived_bytes_[partition] += stop - std::exchange(offset, stop);
+      stray_bytes_[partition] += stop - std::exchange(offset, stop);
     }
   }
 
   Division sent_;
   bool knows_division_ = false;
-  std::vector<std::size_t> arrived_bytes_;
+  // All before the prefix's end has arrived. Bytes that came out of order are counted by partition.
+  std::size_t arrived_prefix_ = 0;
+  std::vector<std::size_t> stray_bytes_;
   // Messages beyond these bytes belong to the next round.
   std::size_t matched_bytes_ = 0;
   bool is_all_matched_ = false;

@@ -17,7 +17,9 @@ constexpr std::size_t most_held_bytes = 1 * MiB;
 class PartitionedSend final : public PartitionedRequest {
  public:
   PartitionedSend(const Buffer& first, int partitions, int destination, int tag, Communicator& comm)
-      : PartitionedRequest(End::sender, first, partitions, destination, tag, comm), count_(first.count) {}
+      : PartitionedRequest(End::sender, first, partitions, destination, tag, comm),
+        count_(first.count),
+        marks_(partitions) {}
 
   static PartitionedSend& from(Request& request) {
     if (typeid(request) != typeid(PartitionedSend)) {
@@ -28,11 +30,12 @@ class PartitionedSend final : public PartitionedRequest {
 
   void launch() override {
     if (peer_ == proc_null) return complete();
-    is_ready_.assign(partitions_, 0);
-    unready_ = partitions_;
-    unweighed_bytes_ = 0;
+    if (!has_told_division_) send(Buffer::of_bytes(&division_, sizeof division_), 0);
+    has_told_division_ = true;
+    ready_mark_ ^= 1;
+    unready_ = unready_at_last_send_ = partitions_;
+    until_weighing_ = worthwhile_bytes;
     if (partitions_ > 1 && division_.total_bytes > worthwhile_bytes) last_weighed_ = ticks();
-    if (!std::exchange(has_told_division_, true)) send(Buffer::of_bytes(&division_, sizeof division_), 0);
     lane().add(*this);
     if (partitions_ == 0) send_ready();
   }
@@ -42,72 +45,130 @@ class PartitionedSend final : public PartitionedRequest {
     for (const Piece& piece : pieces_in_flight()) static_cast<SendRequest*>(piece.transfer)->note_awaited();
   }
 
-  void check_unready(int partition) const {
-    if (partition < 0 || partition >= partitions_) check_partition(partition);
-    if (peer_ == proc_null) return;
-    if (!is_active()) fail(ErrorClass::request, "the request has not been started");
-    if (is_ready_[partition] != 0) fail(ErrorClass::arg, "partition ", partition, " is already marked ready");
-  }
-
-  void mark(int partition) {
-    if (peer_ == proc_null) return;
-    is_ready_[partition] = 1;
-    --unready_;
-    held_.push_back(partition);
-    unweighed_bytes_ += division_.partition_bytes;
-  }
-
-  // Follows the marks of one call.
-  void send_ready() {
-    if (peer_ == proc_null) return;
-    if (unready_ == 0 && division_.total_bytes == 0) send({}, 0);
-    if (unready_ == 0 || is_worth_sending()) {
-      send_held();
-      if (unready_ != 0) {
-        if (!is_idle()) port_.engine().poll();
-        last_weighed_ = ticks();
-      }
-      advance();
+  // Marks the partitions [low, high], or none.
+  void mark(int low, int high) {
+    for (int partition = low; partition <= high; ++partition) {
+      if (!is_unready(partition)) [[unlikely]]
+        return refuse(low, high);
     }
+    hold({low, high + 1});
+    if (unready_ == 0 || until_weighing_ <= 0) send_ready();
+  }
+
+  // The partitions ascend.
+  void mark(std::span<const int> partitions) {
+    for (const int partition : partitions) {
+      if (!is_unready(partition)) refuse(partition, partition);
+    }
+    if (peer_ == proc_null || partitions.empty()) return;
+    for (const int partition : partitions) hold({partition, partition + 1});
+    if (unready_ == 0 || until_weighing_ <= 0) send_ready();
   }
 
  private:
+  // The partitions [first, end).
+  struct Run {
+    int first = 0;
+    int end = 0;
+  };
+
+  // Between rounds all partitions count as ready, as they always do for proc_null.
+  bool is_unready(int partition) const {
+    return partition >= 0 && partition < partitions_ && marks_[partition] != ready_mark_;
+  }
+
+  // Returns only for proc_null.
+  [[gnu::noinline]] void refuse(int low, int high) const {
+    for (int partition = low; partition <= high; ++partition) {
+      check_partition(partition);
+      if (peer_ == proc_null) continue;
+      if (!is_active()) fail(ErrorClass::request, "the request has not been started");
+      if (!is_unready(partition)) fail(ErrorClass::arg, "partition ", partition, " is already marked ready");
+    }
+  }
+
+  void hold(Run run) {
+    std::fill_n(&marks_[run.first], run.end - run.first, ready_mark_);
+    unready_ -= run.end - run.first;
+    until_weighing_ -= (run.end - run.first) * static_cast<std::int64_t>(division_.partition_bytes);
+    if (run.first != latest_.end) [[unlikely]]
+      begin_run(run.first);
+    latest_.end = run.end;
+  }
+
+  [[gnu::noinline]] void begin_run(int first) {
+    if (latest_.first != latest_.end) earlier_.push_back(latest_);
+    latest_.first = first;
+  }
+
+  [[gnu::noinline, gnu::flatten]] void send_ready() {
+    if (unready_ != 0 && !is_worth_sending()) return;
+    if (unready_ == 0 && division_.total_bytes == 0) send({}, 0);
+    send_held();
+    if (unready_ != 0) {
+      if (!is_idle()) port_.engine().poll();
+      last_weighed_ = ticks();
+      until_weighing_ = worthwhile_bytes;
+    }
+    advance();
+  }
+
   bool is_worth_sending() {
-    // Reading the clock takes as long as marking a partition, so it is done less often as a burst goes on.
-    const std::size_t held_bytes = held_.size() * division_.partition_bytes;
-    if (unweighed_bytes_ < std::clamp(held_bytes / 2, worthwhile_bytes, most_unweighed_bytes)) return false;
-    unweighed_bytes_ = 0;
+    // Reading the clock takes as long as marking several partitions, so it is done less often as a burst goes
+    // on.
+    const std::size_t held_bytes = (unready_at_last_send_ - unready_) * division_.partition_bytes;
+    until_weighing_ =
+        static_cast<std::int64_t>(std::clamp(held_bytes, worthwhile_bytes, most_unweighed_bytes));
     const std::int64_t before = std::exchange(last_weighed_, ticks());
     return last_weighed_ - before > burst_gap || held_bytes >= most_held_bytes;
   }
 
   bool poll() override {
-    const bool has_sent = !held_.empty();
-    send_held();
+    const bool has_sent = unready_at_last_send_ != unready_;
+    if (has_sent) send_held();
     return advance() || has_sent;
   }
 
-  [[gnu::noinline]] bool advance() {
+  bool advance() {
     const bool moved = reap([](const Piece&) {});
     if (unready_ == 0 && is_idle()) end_round();
     return moved;
   }
 
-  // A buffer with no bytes has one empty message instead.
-  [[gnu::noinline]] void send_held() {
-    if (division_.total_bytes == 0) held_.clear();
-    if (!std::is_sorted(held_.begin(), held_.end())) std::sort(held_.begin(), held_.end());
-    for (auto run = held_.begin(); run != held_.end();) {
-      auto end = run + 1;
-      while (end != held_.end() && *end == end[-1] + 1) ++end;
-      send(buffer_.slice(*run * count_, (end - run) * count_), *run);
-      run = end;
+  void send_held() {
+    if (!earlier_.empty()) send_earlier();
+    send(latest_);
+    latest_.first = latest_.end = unready_ != 0 ? latest_.end : 0;
+    unready_at_last_send_ = unready_;
+  }
+
+  // Joins the runs that touch, and sends all but the highest, which becomes the latest.
+  [[gnu::noinline]] void send_earlier() {
+    earlier_.push_back(latest_);
+    std::ranges::sort(earlier_, {}, &Run::first);
+    latest_ = earlier_.front();
+    for (const Run& run : std::span(earlier_).subspan(1)) {
+      if (run.first == latest_.end) {
+        latest_.end = run.end;
+      } else {
+        send(std::exchange(latest_, run));
+      }
     }
-    held_.clear();
+    earlier_.clear();
+  }
+
+  // A buffer with no bytes has one empty message instead.
+  void send(Run run) {
+    if (division_.total_bytes != 0)
+      send(buffer_.slice(run.first * count_, (run.end - run.first) * count_), run.first);
   }
 
   void send(const Buffer& data, int first_partition) {
-    if (data.device == nullptr && port_.try_send(data, peer_, first_partition)) return;
+    if (data.device != nullptr || !port_.try_send(data, peer_, first_partition))
+      submit(data, first_partition);
+  }
+
+  [[gnu::noinline]] void submit(const Buffer& data, int first_partition) {
     auto& request = Request::create<SendRequest>(lane(), port_, data, peer_, first_partition);
     pieces_.push_back({&request});
     port_.engine().submit(request);
@@ -115,12 +176,16 @@ class PartitionedSend final : public PartitionedRequest {
 
   const Count count_;  // in each partition
   bool has_told_division_ = false;
-  std::vector<std::uint8_t> is_ready_;
+  // The mark that means ready changes with each round, so none has to be cleared.
+  std::vector<std::uint8_t> marks_;
+  std::uint8_t ready_mark_ = 0;
   int unready_ = 0;
-  // Ready, and not yet sent.
-  std::vector<int> held_;
-  // Marked since is_worth_sending() last looked at the clock.
-  std::size_t unweighed_bytes_ = 0;
+  // Those that are ready and not yet sent, and the value of `unready_` before there were any.
+  std::vector<Run> earlier_;
+  Run latest_;
+  int unready_at_last_send_ = 0;
+  // The bytes to be marked before is_worth_sending() is asked.
+  std::int64_t until_weighing_ = 0;
   std::int64_t last_weighed_ = 0;
 };
 
@@ -133,6 +198,12 @@ Request& partitioned_send_init(const Buffer& first, int partitions, int destinat
       .publish_persistent(&comm);
 }
 
+[[gnu::flatten]] void mark_ready(Request& request, int partition) {
+  PartitionedSend& send = PartitionedSend::from(request);
+  const Guard guard(send.lane().mutex);
+  send.mark(partition, partition);
+}
+
 [[gnu::flatten]] void mark_ready(Request& request, int low, int high) {
   PartitionedSend& send = PartitionedSend::from(request);
   // An empty range is what a loop's arithmetic gives a thread that has no share.
@@ -140,9 +211,7 @@ Request& partitioned_send_init(const Buffer& first, int partitions, int destinat
     fail(ErrorClass::arg, "partition_low is ", low, ", but must not exceed partition_high, which is ", high);
   }
   const Guard guard(send.lane().mutex);
-  for (int partition = low; partition <= high; ++partition) send.check_unready(partition);
-  for (int partition = low; partition <= high; ++partition) send.mark(partition);
-  if (low <= high) send.send_ready();
+  if (low <= high) send.mark(low, high);
 }
 
 void mark_ready(Request& request, std::vector<int> partitions) {
@@ -153,9 +222,7 @@ void mark_ready(Request& request, std::vector<int> partitions) {
     fail(ErrorClass::arg, "partition ", *twice, " is in the list twice");
   }
   const Guard guard(send.lane().mutex);
-  for (const int partition : partitions) send.check_unready(partition);
-  for (const int partition : partitions) send.mark(partition);
-  if (!partitions.empty()) send.send_ready();
+  send.mark(partitions);
 }
 
 }  // namespace skua::p2p
