@@ -7,16 +7,14 @@
 namespace skua {
 namespace {
 
-using Meaning = Contents::Meaning;
-
-void check_sizes(const char* name, Counts sizes) {
-  if (sizes.empty()) fail(ErrorClass::arg, "ndims is 0; it must be at least 1");
+void check_sizes(const char* name, const Numbers& sizes) {
+  if (sizes.size() == 0) fail(ErrorClass::arg, "ndims is 0; it must be at least 1");
   for (std::size_t i = 0; i < sizes.size(); ++i) check_entry(name, i, sizes[i], 1);
 }
 
 // Part of an array. select(dimension, slice, step) picks among the slices, `step` apart, of one dimension.
 template <class Select>
-Shape array_shape(Counts sizes, ArrayOrder order, const Datatype& old, Select select) {
+Shape array_shape(const Numbers& sizes, ArrayOrder order, const Datatype& old, Select select) {
   Shape shape = Shape::of(old);
   Displacement step = old.extent();
   for (std::size_t i = 0; i < sizes.size(); ++i) {
@@ -78,31 +76,30 @@ std::vector<int> grid_position(int size, int rank, std::span<const int> grid_siz
 
 }  // namespace
 
-Ref<Datatype> make_subarray(Counts sizes, Counts subsizes, Counts starts, ArrayOrder order,
-                            const Datatype& old, CountForm form) {
+Ref<Datatype> make_subarray(const Numbers& sizes, const Numbers& subsizes, const Numbers& starts,
+                            ArrayOrder order, const Datatype& old, CountForm form) {
   check_sizes("array_of_sizes", sizes);
-  const Shape shape =
-      array_shape(sizes, order, old, [&](std::size_t i, const Shape& slice, Displacement step) {
-        check_entry("array_of_subsizes", i, subsizes[i], 0, sizes[i]);
-        check_entry("array_of_starts", i, starts[i], 0, sizes[i] - subsizes[i]);
-        return slice.repeated(subsizes[i], step).shifted(starts[i] * step);
-      });
+  Shape shape = array_shape(sizes, order, old, [&](std::size_t i, const Shape& slice, Displacement step) {
+    check_entry("array_of_subsizes", i, subsizes[i], 0, sizes[i]);
+    check_entry("array_of_starts", i, starts[i], 0, sizes[i] - subsizes[i]);
+    return slice.repeated(subsizes[i], step).shifted(starts[i] * step);
+  });
   return TypeBuilder(Combiner::subarray, form)
       .integer(static_cast<int>(sizes.size()))
       .counts(sizes)
       .counts(subsizes)
       .counts(starts)
-      .integer(static_cast<int>(order), Meaning::order)
-      .build(shape, old);
+      .integer(static_cast<int>(order))
+      .build(std::move(shape), old);
 }
 
-Ref<Datatype> make_darray(int size, int rank, Counts global_sizes,
+Ref<Datatype> make_darray(int size, int rank, const Numbers& global_sizes,
                           std::span<const Distribution> distributions, std::span<const int> arguments,
                           std::span<const int> grid_sizes, ArrayOrder order, const Datatype& old,
                           CountForm form) {
   check_sizes("array_of_gsizes", global_sizes);
   const std::vector<int> position = grid_position(size, rank, grid_sizes);
-  const Shape shape =
+  Shape shape =
       array_shape(global_sizes, order, old, [&](std::size_t i, const Shape& slice, Displacement step) {
         const Count length = dealt_length(i, global_sizes[i], distributions[i], arguments[i], grid_sizes[i]);
         return dealt_shape(slice, step, global_sizes[i], length, grid_sizes[i], position[i]);
@@ -110,14 +107,10 @@ Ref<Datatype> make_darray(int size, int rank, Counts global_sizes,
 
   TypeBuilder builder(Combiner::darray, form);
   builder.integer(size).integer(rank).integer(static_cast<int>(global_sizes.size())).counts(global_sizes);
-  for (const Distribution distribution : distributions)
-    builder.integer(static_cast<int>(distribution), Meaning::distribution);
-  for (const int argument : arguments) {
-    builder.integer(argument,
-                    argument == default_distribution_argument ? Meaning::default_argument : Meaning::number);
-  }
+  for (const Distribution distribution : distributions) builder.integer(static_cast<int>(distribution));
+  for (const int argument : arguments) builder.integer(argument);
   for (const int processes : grid_sizes) builder.integer(processes);
-  return builder.integer(static_cast<int>(order), Meaning::order).build(shape, old);
+  return builder.integer(static_cast<int>(order)).build(std::move(shape), old);
 }
 
 }  // namespace skua

@@ -16,28 +16,22 @@ Count checked_length(Count block_length) {
   return block_length;
 }
 
-Counts checked_lengths(Counts block_lengths) {
-  for (std::size_t i = 0; i < block_lengths.size(); ++i)
-    check_entry("array_of_blocklengths", i, block_lengths[i], 0);
-  return block_lengths;
-}
-
 Shape block_of(Count block_length, const Datatype& old) {
   return Shape::of(old, checked_length(block_length));
 }
 
 // The displacements count in units of `unit` bytes.
-Shape indexed_shape(Counts block_lengths, Displacements displacements, Displacement unit,
+Shape indexed_shape(const Numbers& block_lengths, const Numbers& displacements, Displacement unit,
                     const Datatype& old) {
   ShapeBuilder shape(displacements.size());
-  shape.append(old, checked_lengths(block_lengths), displacements, unit);
+  shape.append(old, block_lengths, displacements, unit);
   return std::move(shape).finish();
 }
 
-Shape indexed_block_shape(Count block_length, Displacements displacements, Displacement unit,
+Shape indexed_block_shape(Count block_length, const Numbers& displacements, Displacement unit,
                           const Datatype& old) {
   checked_length(block_length);
-  return indexed_shape({&block_length, 1}, displacements, unit, old);
+  return indexed_shape(Numbers::copies_of(block_length, displacements.size()), displacements, unit, old);
 }
 
 }  // namespace
@@ -48,39 +42,45 @@ Ref<Datatype> make_dup(const Datatype& old) {
   return type;
 }
 
-Ref<Datatype> make_contiguous(Count count, const Datatype& old, CountForm form) {
+[[gnu::flatten]] Ref<Datatype> make_contiguous(Count count, const Datatype& old, CountForm form) {
   return TypeBuilder(Combiner::contiguous, form)
       .count(count)
       .build(Shape::of(old, checked_count(count)), old);
 }
 
-Ref<Datatype> make_vector(Count count, Count block_length, Count stride, const Datatype& old,
-                          CountForm form) {
+[[gnu::flatten]] Ref<Datatype> make_vector(Count count, Count block_length, Count stride, const Datatype& old,
+                                           CountForm form) {
   const Displacement step = checked_count(count) > 1 ? checked_product(stride, old.extent()) : 0;
-  const Shape shape = block_of(block_length, old).repeated(count, step);
-  return TypeBuilder(Combiner::vector, form).count(count).count(block_length).count(stride).build(shape, old);
+  Shape shape = block_of(block_length, old).repeated(count, step);
+  return TypeBuilder(Combiner::vector, form)
+      .count(count)
+      .count(block_length)
+      .count(stride)
+      .build(std::move(shape), old);
 }
 
-Ref<Datatype> make_hvector(Count count, Count block_length, Displacement stride, const Datatype& old,
-                           CountForm form) {
+[[gnu::flatten]] Ref<Datatype> make_hvector(Count count, Count block_length, Displacement stride,
+                                            const Datatype& old, CountForm form) {
   checked_count(count);
-  const Shape shape = block_of(block_length, old).repeated(count, stride);
+  Shape shape = block_of(block_length, old).repeated(count, stride);
   return TypeBuilder(Combiner::hvector, form)
       .count(count)
       .count(block_length)
       .address(stride)
-      .build(shape, old);
+      .build(std::move(shape), old);
 }
 
-Ref<Datatype> make_indexed(Counts block_lengths, Counts displacements, const Datatype& old, CountForm form) {
+Ref<Datatype> make_indexed(const Numbers& block_lengths, const Numbers& displacements, const Datatype& old,
+                           CountForm form) {
   return TypeBuilder(Combiner::indexed, form)
+      .reserve_counts(1 + 2 * displacements.size())
       .count(std::ssize(displacements))
       .counts(block_lengths)
       .counts(displacements)
       .build(indexed_shape(block_lengths, displacements, old.extent(), old), old);
 }
 
-Ref<Datatype> make_hindexed(Counts block_lengths, Displacements displacements, const Datatype& old,
+Ref<Datatype> make_hindexed(const Numbers& block_lengths, const Numbers& displacements, const Datatype& old,
                             CountForm form) {
   return TypeBuilder(Combiner::hindexed, form)
       .count(std::ssize(displacements))
@@ -89,7 +89,7 @@ Ref<Datatype> make_hindexed(Counts block_lengths, Displacements displacements, c
       .build(indexed_shape(block_lengths, displacements, 1, old), old);
 }
 
-Ref<Datatype> make_indexed_block(Count block_length, Counts displacements, const Datatype& old,
+Ref<Datatype> make_indexed_block(Count block_length, const Numbers& displacements, const Datatype& old,
                                  CountForm form) {
   return TypeBuilder(Combiner::indexed_block, form)
       .count(std::ssize(displacements))
@@ -98,7 +98,7 @@ Ref<Datatype> make_indexed_block(Count block_length, Counts displacements, const
       .build(indexed_block_shape(block_length, displacements, old.extent(), old), old);
 }
 
-Ref<Datatype> make_hindexed_block(Count block_length, Displacements displacements, const Datatype& old,
+Ref<Datatype> make_hindexed_block(Count block_length, const Numbers& displacements, const Datatype& old,
                                   CountForm form) {
   return TypeBuilder(Combiner::hindexed_block, form)
       .count(std::ssize(displacements))
@@ -107,22 +107,22 @@ Ref<Datatype> make_hindexed_block(Count block_length, Displacements displacement
       .build(indexed_block_shape(block_length, displacements, 1, old), old);
 }
 
-Ref<Datatype> make_struct(Counts block_lengths, Displacements displacements,
+Ref<Datatype> make_struct(const Numbers& block_lengths, const Numbers& displacements,
                           std::span<const Datatype* const> types, CountForm form) {
   TypeBuilder builder(Combiner::structure, form);
-  builder.count(std::ssize(types)).counts(checked_lengths(block_lengths)).addresses(displacements);
+  builder.count(std::ssize(types)).counts(block_lengths).addresses(displacements);
   ShapeBuilder shape(types.size());
+  shape.append(types, block_lengths, displacements);
   ShortVector<Datatype::Member, 8> members;
   for (std::size_t i = 0; i < types.size(); ++i) {
     builder.type(*types[i]);
-    shape.append(*types[i], block_lengths.subspan(i, 1), displacements.subspan(i, 1), 1);
     members.push_back({types[i], block_lengths[i]});
   }
   return builder.build(std::move(shape).finish(), members);
 }
 
-Ref<Datatype> make_resized(const Datatype& old, Displacement lower_bound, Displacement extent,
-                           CountForm form) {
+[[gnu::flatten]] Ref<Datatype> make_resized(const Datatype& old, Displacement lower_bound,
+                                            Displacement extent, CountForm form) {
   return TypeBuilder(Combiner::resized, form)
       .address(lower_bound)
       .address(extent)

@@ -4,16 +4,14 @@
 #include <span>
 
 #include "mpi/datatype/datatype.hpp"
+#include "mpi/datatype/numbers.hpp"
 
 // MPI's type constructors. Each checks its arguments and that the result fits in 64 bits. The caller
-// checks only the number of blocks or dimensions, from which it makes spans of equal length.
+// checks only the number of blocks or dimensions, from which it makes arrays of equal length.
 namespace skua {
 
 // Whether the program called the int or the _c form, which only decoding can tell.
 enum class CountForm : std::uint8_t { integer, large };
-
-using Counts = std::span<const Count>;
-using Displacements = std::span<const Displacement>;
 
 Ref<Datatype> make_dup(const Datatype& old);
 Ref<Datatype> make_contiguous(Count count, const Datatype& old, CountForm form = CountForm::large);
@@ -21,22 +19,22 @@ Ref<Datatype> make_vector(Count count, Count block_length, Count stride, const D
                           CountForm form = CountForm::large);
 Ref<Datatype> make_hvector(Count count, Count block_length, Displacement stride, const Datatype& old,
                            CountForm form = CountForm::large);
-Ref<Datatype> make_indexed(Counts block_lengths, Counts displacements, const Datatype& old,
+Ref<Datatype> make_indexed(const Numbers& block_lengths, const Numbers& displacements, const Datatype& old,
                            CountForm form = CountForm::large);
-Ref<Datatype> make_hindexed(Counts block_lengths, Displacements displacements, const Datatype& old,
+Ref<Datatype> make_hindexed(const Numbers& block_lengths, const Numbers& displacements, const Datatype& old,
                             CountForm form = CountForm::large);
-Ref<Datatype> make_indexed_block(Count block_length, Counts displacements, const Datatype& old,
+Ref<Datatype> make_indexed_block(Count block_length, const Numbers& displacements, const Datatype& old,
                                  CountForm form = CountForm::large);
-Ref<Datatype> make_hindexed_block(Count block_length, Displacements displacements, const Datatype& old,
+Ref<Datatype> make_hindexed_block(Count block_length, const Numbers& displacements, const Datatype& old,
                                   CountForm form = CountForm::large);
-Ref<Datatype> make_struct(Counts block_lengths, Displacements displacements,
+Ref<Datatype> make_struct(const Numbers& block_lengths, const Numbers& displacements,
                           std::span<const Datatype* const> types, CountForm form = CountForm::large);
 Ref<Datatype> make_resized(const Datatype& old, Displacement lower_bound, Displacement extent,
                            CountForm form = CountForm::large);
-Ref<Datatype> make_subarray(Counts sizes, Counts subsizes, Counts starts, ArrayOrder order,
-                            const Datatype& old, CountForm form = CountForm::large);
+Ref<Datatype> make_subarray(const Numbers& sizes, const Numbers& subsizes, const Numbers& starts,
+                            ArrayOrder order, const Datatype& old, CountForm form = CountForm::large);
 // An argument may be default_distribution_argument.
-Ref<Datatype> make_darray(int size, int rank, Counts global_sizes,
+Ref<Datatype> make_darray(int size, int rank, const Numbers& global_sizes,
                           std::span<const Distribution> distributions, std::span<const int> arguments,
                           std::span<const int> grid_sizes, ArrayOrder order, const Datatype& old,
                           CountForm form = CountForm::large);

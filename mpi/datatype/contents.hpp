@@ -10,6 +10,8 @@
 namespace skua {
 
 class Datatype;
+template <>
+inline constexpr bool is_made_by_any_thread<Datatype> = false;
 
 enum class Combiner : std::uint8_t {
   named,
@@ -38,21 +40,12 @@ inline constexpr int default_distribution_argument = std::numeric_limits<int>::m
 // The call that made a datatype, as MPI_Type_get_contents gives it. The envelope is the combiner and the
 // four sizes. Only a type from a _c constructor has large counts, and only the _c calls can decode it.
 struct Contents {
-  // Each ABI has its own values for all but plain numbers.
-  enum class Meaning : std::uint8_t {
-    number,
-    order,             // the value is an ArrayOrder
-    distribution,      // the value is a Distribution
-    default_argument,  // stands for MPI_DISTRIBUTE_DFLT_DARG
-    undefined,         // stands for MPI_UNDEFINED
-  };
-  struct Integer {
-    int value;
-    Meaning meaning = Meaning::number;
-  };
+  // MPI_UNDEFINED, which is the same in every ABI.
+  static constexpr int undefined = -32766;
 
   Combiner combiner = Combiner::named;
-  ShortVector<Integer, 12> integers;
+  // Those of a subarray or darray include this file's constants, which are not the ABI's.
+  ShortVector<int, 12> integers;
   ShortVector<Displacement, 4> addresses;
   ShortVector<Count, 4> large_counts;
   ShortVector<Ref<const Datatype>, 4> types;

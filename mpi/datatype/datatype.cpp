@@ -12,7 +12,17 @@ constinit OptionalMutex name_mutex;
 
 Datatype::Datatype() = default;
 Datatype::Datatype(Predefined handle) : Object(handle), committed_(true), permanent_(true) {}
-Datatype::~Datatype() = default;
+
+Datatype::~Datatype() {
+  if (const Layout* tiling = tiling_.load(std::memory_order_relaxed); tiling != &layout_) delete tiling;
+}
+
+const Layout& Datatype::make_tiling() const {
+  auto made = std::make_unique<const Layout>(layout_.tiled(extent_));
+  const Layout* of_another_thread = nullptr;
+  return tiling_.compare_exchange_strong(of_another_thread, made.get()) ? *made.release()
+                                                                        : *of_another_thread;
+}
 
 std::optional<Count> Datatype::count_in(std::size_t bytes) const {
   if (bytes == 0) return 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <new>
 #include <optional>
 #include <span>
@@ -46,7 +47,10 @@ class Datatype : public Object<Datatype> {
   bool is_dense() const { return dense_; }
   const Layout& layout() const { return layout_; }
   // The layout of any number of elements: its rows go on for ever.
-  const Layout& tiling() const { return tiling_; }
+  const Layout& tiling() const {
+    const Layout* const tiling = tiling_.load(std::memory_order_acquire);
+    return tiling != nullptr ? *tiling : make_tiling();
+  }
 
   // The one predefined type that all the data has, or null. A pair such as MPI_DOUBLE_INT is one type.
   const Datatype* uniform_type() const { return uniform_type_; }
@@ -85,6 +89,8 @@ class Datatype : public Object<Datatype> {
   Datatype();
   explicit Datatype(Predefined handle);
 
+  const Layout& make_tiling() const;
+
   using Measure = std::size_t Datatype::*;
   std::optional<std::size_t> convert_prefix(std::size_t amount, Measure from, Measure to) const;
 
@@ -104,7 +110,8 @@ class Datatype : public Object<Datatype> {
   int depth_ = 0;
 
   Layout layout_;
-  Layout tiling_;
+  // Either `layout_`, or one of its own that is made on first use, since most types are used one at a time.
+  mutable std::atomic<const Layout*> tiling_ = nullptr;
   Displacement lower_bound_ = 0;
   Displacement true_extent_ = 0;
   std::size_t alignment_ = 1;

@@ -53,11 +53,8 @@ const Datatype& f90_type(Combiner combiner, std::optional<int> precision, std::o
   Ref<Datatype>& type = made[{combiner, precision, range}];
   if (!type) {
     TypeBuilder builder(combiner);
-    const auto record = [&](std::optional<int> value) {
-      builder.integer(value.value_or(0), value ? Contents::Meaning::number : Contents::Meaning::undefined);
-    };
-    if (combiner != Combiner::f90_integer) record(precision);
-    record(range);
+    if (combiner != Combiner::f90_integer) builder.integer(precision.value_or(Contents::undefined));
+    builder.integer(range.value_or(Contents::undefined));
     type = builder.build_permanent(Datatype::predefined(named));
   }
   return *type;

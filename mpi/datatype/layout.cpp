@@ -8,17 +8,24 @@ namespace {
 // Loops and sequences up to this long are spelled out inside larger ones, where a level would cost more.
 constexpr std::size_t few_parts = 8;
 
+bool have_same_form(const Layout& one, const Layout& other) {
+  return one.block == other.block && one.rows == other.rows && one.body.get() == other.body.get() &&
+         (one.rows == 1 || one.stride == other.stride);
+}
+
 bool is_evenly_repeated(const Sequence& sequence) {
-  const Layout first = sequence.part(0);
-  const Displacement step = sequence.part(1).offset;
-  for (std::size_t i = 1; i < sequence.count(); ++i) {
-    const Layout part = sequence.part(i);
-    if (part.offset - sequence.part(i - 1).offset != step || part.block != first.block ||
-        part.rows != first.rows || part.stride != first.stride || part.body != first.body) {
-      return false;
+  const auto is_even = [&](auto offset_of, auto is_like_first) {
+    for (std::size_t i = 1; i < sequence.count(); ++i) {
+      if (offset_of(i) - offset_of(i - 1) != offset_of(1) || !is_like_first(i)) return false;
     }
+    return true;
+  };
+  if (sequence.is_flat()) {
+    return is_even([&](std::size_t i) { return sequence.offsets[i]; },
+                   [&](std::size_t i) { return sequence.length_of(i) == sequence.length_of(0); });
   }
-  return true;
+  return is_even([&](std::size_t i) { return sequence.parts[i].offset; },
+                 [&](std::size_t i) { return have_same_form(sequence.parts[i], sequence.parts[0]); });
 }
 
 std::size_t common_run_length(const Sequence& sequence) {
@@ -39,8 +46,7 @@ Layout Layout::shifted(Displacement bytes) const {
 
 Layout Layout::tiled(Displacement step) const {
   if (rows == 1) return {offset, block, 1, step, body};
-  Displacement period = 0;
-  if (!__builtin_mul_overflow(stride, rows, &period) && period == step) return *this;
+  if (continues_at(step)) return *this;
 
   LayoutBuilder row(1);
   row.append(*this);
@@ -64,6 +70,10 @@ std::size_t Sequence::part_at(std::size_t position) const {
   return std::upper_bound(starts.begin(), starts.end(), position) - starts.begin() - 1;
 }
 
+void Sequence::release() const {
+  if (add_references(-1) == 0) delete this;
+}
+
 LayoutBuilder::LayoutBuilder(std::size_t expected_parts) {
   sequence_->starts.reserve(expected_parts + 1);
   sequence_->offsets.reserve(expected_parts);
@@ -71,14 +81,14 @@ LayoutBuilder::LayoutBuilder(std::size_t expected_parts) {
 
 void LayoutBuilder::append(const Layout& part) {
   if (part.size() == 0) return;
-  if (part.body == nullptr && part.rows <= few_parts) {
-    for (std::size_t row = 0; row < part.rows; ++row) {
-      append_run(part.offset + static_cast<Displacement>(row) * part.stride, part.block);
-    }
+  if (!part.body && part.rows <= few_parts) {
+    append_runs(part.rows, [&](std::size_t row) {
+      return Run{part.offset + static_cast<Displacement>(row) * part.stride, part.block};
+    });
   } else if (part.rows == 1 && part.body->count() <= few_parts) {
     for (std::size_t i = 0; i < part.body->count(); ++i) {
       const Layout inner = part.body->part(i).shifted(part.offset);
-      inner.is_run() ? append_run(inner.offset, inner.block) : append_part(inner);
+      inner.is_run() ? append(inner) : append_part(inner);
     }
   } else {
     append_part(part);
@@ -94,9 +104,9 @@ void LayoutBuilder::append_part(const Layout& part) {
   }
   sequence.offsets.clear();
 
-  const Displacement offset = part.offset - origin_;
+  const Displacement offset = wrapping_difference(part.offset, origin_);
   Layout* const last = part.is_run() ? &sequence.parts.back() : nullptr;
-  if (last != nullptr && last->is_run() && last->offset + static_cast<Displacement>(last->block) == offset) {
+  if (last != nullptr && last->is_run() && wrapping_sum(last->offset, last->block) == offset) {
     last->block += part.block;
     sequence.starts.back() += part.block;
     return;

@@ -30,7 +30,7 @@ struct StridedVisitor {
 std::optional<Strided> as_strided(const Datatype& type, Count count) {
   if (type.is_dense() || count == 0) return one_run(type.true_lower_bound(), count * type.size());
   const Layout& layout = count == 1 ? type.layout() : type.tiling();
-  if (layout.body != nullptr) return std::nullopt;
+  if (layout.body) return std::nullopt;
   if (count == 1 && layout.rows == 1) return one_run(layout.offset, layout.block);
   return Strided{layout.offset, layout.block, layout.stride, count * layout.rows};
 }

@@ -14,6 +14,11 @@ void extend(Shape::Bound& bound, Shape::Bound other, Beyond beyond) {
     bound = other;
 }
 
+Count checked_length(std::size_t block, Count length) {
+  check_entry("array_of_blocklengths", block, length, 0);
+  return length;
+}
+
 }  // namespace
 
 void fail_overflow(std::int64_t left, const char* operation, std::int64_t right) {
@@ -21,28 +26,16 @@ void fail_overflow(std::int64_t left, const char* operation, std::int64_t right)
        " bytes is outside the range -2^63 to 2^63 - 1");
 }
 
-Shape::Interval Shape::Interval::moved(Displacement lower_by, Displacement upper_by) const {
-  if (lower.origin == Origin::absent) return {};
-  const Interval result{{checked_sum(lower.value, lower_by), lower.origin},
-                        {checked_sum(upper.value, upper_by), upper.origin}};
-  checked_difference(result.upper.value, result.lower.value);
-  return result;
+void fail_entry(const char* name, std::size_t index, Count value, Count lowest, Count highest) {
+  const bool unbounded = highest == std::numeric_limits<Count>::max();
+  fail(ErrorClass::arg, name, '[', index, "] is ", value, "; it must be ",
+       unbounded ? concat("at least ", lowest) : concat("from ", lowest, " to ", highest));
 }
 
 void Shape::Interval::include(const Interval& other) {
   extend(lower, other.lower, std::less{});
   extend(upper, other.upper, std::greater{});
   checked_difference(upper.value, lower.value);
-}
-
-Shape Shape::of(const Datatype& type) {
-  const Origin data = type.size() != 0 ? Origin::data : Origin::absent;
-  // A lone marker is also an entry of the type map, and so gives the other bound.
-  const Origin entries = type.explicit_lower_bound_ || type.explicit_upper_bound_ ? Origin::data : data;
-  return {type.layout(),
-          {{type.lower_bound(), type.explicit_lower_bound_ ? Origin::marker : entries},
-           {type.upper_bound(), type.explicit_upper_bound_ ? Origin::marker : entries}},
-          {{type.true_lower_bound(), data}, {type.true_lower_bound() + type.true_extent(), data}}};
 }
 
 Shape Shape::of_bytes(std::size_t bytes) {
@@ -56,23 +49,6 @@ Shape Shape::shifted(Displacement bytes) const {
   return result;
 }
 
-[[gnu::flatten]] Shape Shape::repeated(Count count, Displacement step) const {
-  if (count == 0 || bounds.lower.origin == Origin::absent) return {};
-  checked_product(count, size());
-  const Displacement last = checked_product(count - 1, step);
-  const Displacement down = std::min<Displacement>(last, 0);
-  const Displacement up = std::max<Displacement>(last, 0);
-  Shape result{{}, bounds.moved(down, up), true_bounds.moved(down, up)};
-  result.layout = layout.repeated(count, step);
-  return result;
-}
-
-Shape Shape::resized(Displacement lower_bound, Displacement extent) const {
-  return {layout,
-          {{lower_bound, Origin::marker}, {checked_sum(lower_bound, extent), Origin::marker}},
-          true_bounds};
-}
-
 void ShapeBuilder::include(const Shape::Interval& bounds, const Shape::Interval& true_bounds, Count size) {
   size_ = checked_sum(size_, size);
   bounds_.include(bounds);
@@ -84,41 +60,58 @@ void ShapeBuilder::append(const Shape& part) {
   layout_.append(part.layout);
 }
 
-[[gnu::flatten]] void ShapeBuilder::append(const Datatype& type, std::span<const Count> lengths,
-                                           std::span<const Displacement> displacements, Displacement unit) {
-  const std::size_t length_step = lengths.size() == 1 ? 0 : 1;
-  const auto for_each_block = [&](auto visit) {
-    for (std::size_t i = 0; i < displacements.size(); ++i) {
-      const Displacement start = checked_product(displacements[i], unit);
-      if (const Count length = lengths[i * length_step]; length != 0) visit(start, length);
-    }
-  };
-  const Shape element = Shape::of(type);
-  if (element.bounds.lower.origin == Shape::Origin::absent) return;
+void ShapeBuilder::append_blocks(const Datatype& type, std::size_t count, auto length_at, auto place_at,
+                                 Displacement unit) {
+  const auto element_size = static_cast<Count>(type.size());
+  const Displacement extent = type.extent();
+  const bool are_runs = type.is_dense() && element_size != 0;
 
-  // The bounds come first, since the layout's arithmetic counts on their being in range.
+  // Where the lowest and the highest element start.
   Displacement lowest = INT64_MAX;
   Displacement highest = INT64_MIN;
   Count size = 0;
-  for_each_block([&](Displacement start, Count length) {
-    const Displacement last = checked_sum(start, checked_product(length - 1, type.extent()));
-    lowest = std::min({lowest, start, last});
-    highest = std::max({highest, start, last});
-    size = checked_sum(size, checked_product(length, element.size()));
-  });
+  const auto measure = [&, first_byte = type.true_lower_bound()](std::size_t i, bool is_run) {
+    const Count length = length_at(i);
+    const Displacement start = checked_product(place_at(i), unit);
+    if (length == 0) return LayoutBuilder::Run{};
+    const Count bytes = checked_product(length, element_size);
+    const Displacement last =
+        checked_sum(start, is_run ? bytes - element_size : checked_product(length - 1, extent));
+    lowest = std::min(lowest, is_run ? start : std::min(start, last));
+    highest = std::max(highest, is_run ? last : std::max(start, last));
+    size = checked_sum(size, bytes);
+    return LayoutBuilder::Run{wrapping_sum(start, first_byte), static_cast<std::size_t>(bytes)};
+  };
+  if (are_runs) {
+    layout_.append_runs(count, [&](std::size_t i) { return measure(i, true); });
+  } else {
+    for (std::size_t i = 0; i < count; ++i) measure(i, false);
+  }
   if (lowest > highest) return;
+  const Shape element = Shape::of(type);
   include(element.bounds.moved(lowest, highest), element.true_bounds.moved(lowest, highest), size);
 
-  if (size == 0) return;
-  if (type.is_dense()) {
-    for_each_block([&](Displacement start, Count length) {
-      layout_.append_run(start + element.layout.offset, length * element.layout.block);
+  // This arithmetic counts on the bounds being in range.
+  for (std::size_t i = 0; !are_runs && i < count; ++i)
+    layout_.append(element.layout.repeated(length_at(i), extent).shifted(place_at(i) * unit));
+}
+
+void ShapeBuilder::append(const Datatype& type, const Numbers& lengths, const Numbers& displacements,
+                          Displacement unit) {
+  lengths.visit([&](auto length_at) {
+    displacements.visit([&](auto place_at) __attribute__((flatten, noinline)) {
+      append_blocks(
+          type, lengths.size(), [=](std::size_t i) { return checked_length(i, length_at(i)); }, place_at,
+          unit);
     });
-  } else {
-    for_each_block([&](Displacement start, Count length) {
-      layout_.append(element.layout.repeated(length, type.extent()).shifted(start));
-    });
-  }
+  });
+}
+
+[[gnu::flatten]] void ShapeBuilder::append(std::span<const Datatype* const> types, const Numbers& lengths,
+                                           const Numbers& displacements) {
+  const auto just = [](Count value) { return [value](std::size_t) { return value; }; };
+  for (std::size_t i = 0; i < types.size(); ++i)
+    append_blocks(*types[i], 1, just(checked_length(i, lengths[i])), just(displacements[i]), 1);
 }
 
 }  // namespace skua

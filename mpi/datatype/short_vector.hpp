@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <memory>
+#include <type_traits>
 #include <utility>
 
 namespace skua {
@@ -34,13 +35,12 @@ class ShortVector {
       grow(size() + 1);
     std::construct_at(end_++, std::move(value));
   }
-  // Adds convert(value) for each of the values.
-  template <class Values, class Convert>
-  void append(const Values& values, Convert convert) {
-    reserve(size() + values.size());
-    T* end = end_;
-    for (const auto& value : values) std::construct_at(end++, convert(value));
-    end_ = end;
+  // For plain numbers, of which new ones are left for the caller to set. Returns the first.
+  T* resize(std::size_t count) {
+    static_assert(std::is_trivial_v<T>);
+    reserve(count);
+    end_ = begin_ + count;
+    return begin_;
   }
   void clear() { std::destroy(begin_, std::exchange(end_, begin_)); }
 

@@ -1,27 +1,32 @@
 #include "mpi/datatype/type_builder.hpp"
 
 #include <algorithm>
-#include <functional>
 
 #include "mpi/base/error.hpp"
 
 namespace skua {
+namespace {
 
-void fail_entry(const char* name, std::size_t index, Count value, Count lowest, Count highest) {
-  const bool unbounded = highest == std::numeric_limits<Count>::max();
-  fail(ErrorClass::arg, name, '[', index, "] is ", value, "; it must be ",
-       unbounded ? concat("at least ", lowest) : concat("from ", lowest, " to ", highest));
+void append(auto& list, const Numbers& values) {
+  const std::size_t before = list.size();
+  values.copy_to(list.resize(before + values.size()) + before);
 }
 
-TypeBuilder& TypeBuilder::counts(Counts values) {
+}  // namespace
+
+TypeBuilder& TypeBuilder::counts(const Numbers& values) {
   if (form_ == CountForm::large) return addresses(values);
-  contents().integers.append(values, [](Count value) { return Contents::Integer{static_cast<int>(value)}; });
+  append(contents().integers, values);
   return *this;
 }
 
-TypeBuilder& TypeBuilder::addresses(Displacements values) {
-  auto& list = form_ == CountForm::large ? contents().large_counts : contents().addresses;
-  list.append(values, std::identity());
+TypeBuilder& TypeBuilder::addresses(const Numbers& values) {
+  append(address_list(), values);
+  return *this;
+}
+
+TypeBuilder& TypeBuilder::reserve_counts(std::size_t count) {
+  form_ == CountForm::large ? contents().large_counts.reserve(count) : contents().integers.reserve(count);
   return *this;
 }
 
@@ -35,15 +40,15 @@ TypeBuilder& TypeBuilder::type(const Datatype& old) {
   return *this;
 }
 
-Ref<Datatype> TypeBuilder::build(const Shape& shape, std::span<const Datatype::Member> members) {
+[[gnu::flatten]] Ref<Datatype> TypeBuilder::build(Shape&& shape, std::span<const Datatype::Member> members) {
   set_signature(*type_, members);
-  set_shape(*type_, shape);
+  set_shape(*type_, std::move(shape));
   return std::move(type_);
 }
 
-Ref<Datatype> TypeBuilder::build(const Shape& shape, const Datatype& old) {
+[[gnu::flatten]] Ref<Datatype> TypeBuilder::build(Shape&& shape, const Datatype& old) {
   const Datatype::Member member{&old, old.size() == 0 ? 0 : shape.size() / static_cast<Count>(old.size())};
-  return type(old).build(shape, {&member, 1});
+  return type(old).build(std::move(shape), {&member, 1});
 }
 
 Ref<Datatype> TypeBuilder::build_permanent(const Datatype& named) {
@@ -75,7 +80,7 @@ void TypeBuilder::set_signature(Datatype& type, std::span<const Datatype::Member
   }
 }
 
-void TypeBuilder::set_shape(Datatype& type, const Shape& shape) {
+void TypeBuilder::set_shape(Datatype& type, Shape&& shape) {
   const auto& [lower, upper] = shape.bounds;
   type.explicit_lower_bound_ = lower.origin == Shape::Origin::marker;
   type.explicit_upper_bound_ = upper.origin == Shape::Origin::marker;
@@ -90,8 +95,9 @@ void TypeBuilder::set_shape(Datatype& type, const Shape& shape) {
   type.true_extent_ = shape.true_bounds.upper.value - type.true_lower_bound_;
   type.size_ = shape.layout.size();
   type.dense_ = type.size_ == 0 || (shape.layout.is_run() && type.extent_ == shape.size());
-  type.layout_ = shape.layout;
-  type.tiling_ = shape.layout.tiled(type.extent_);
+  type.layout_ = std::move(shape.layout);
+  if (type.layout_.rows == 1) type.layout_.stride = type.extent_;
+  if (type.layout_.continues_at(type.extent_)) type.tiling_.store(&type.layout_, std::memory_order_relaxed);
 }
 
 }  // namespace skua

@@ -24,7 +24,7 @@ class Walk {
     } else if (from == 0 && bytes == type.size()) {
       whole_rows(type.layout(), type.layout().offset, type.layout().rows);
     } else {
-      range(type.tiling(), 0, from, bytes);
+      range(from + bytes <= type.size() ? type.layout() : type.tiling(), 0, from, bytes);
     }
   }
 
@@ -49,7 +49,7 @@ class Walk {
   }
 
   void whole_rows(const Layout& layout, Displacement origin, std::size_t rows) {
-    if (layout.body == nullptr) {
+    if (!layout.body) {
       if (rows == 1) return visitor_.run(origin, layout.block);
       return visitor_.strided({origin, layout.block, layout.stride, rows});
     }
@@ -60,7 +60,7 @@ class Walk {
   }
 
   void part_of_row(const Layout& layout, Displacement origin, std::size_t from, std::size_t bytes) {
-    if (layout.body == nullptr) return visitor_.run(advance(origin, from, 1), bytes);
+    if (!layout.body) return visitor_.run(advance(origin, from, 1), bytes);
     const Sequence& sequence = *layout.body;
     const std::size_t end = from + bytes;
     std::size_t first = sequence.part_at(from);

@@ -17,7 +17,7 @@ class Arguments {
         is_large_(!contents.large_counts.empty()),
         wide_(is_large_ ? contents.large_counts : contents.addresses) {}
 
-  int integer() { return take(integers_).value; }
+  int integer() { return take(integers_); }
   Displacement address() { return take(wide_); }
   Count count() { return is_large_ ? address() : integer(); }
 
@@ -43,7 +43,7 @@ class Arguments {
     return values;
   }
 
-  std::span<const Contents::Integer> integers_;
+  std::span<const int> integers_;
   bool is_large_;
   std::span<const Count> wide_;
 };

@@ -51,8 +51,8 @@ Survey survey(const Sequence& sequence) {
 }
 
 Survey survey(const Layout& layout) {
-  const Survey row = (layout.body != nullptr ? survey(*layout.body) : Survey::of_run(0, layout.block))
-                         .shifted(layout.offset);
+  const Survey row =
+      (layout.body ? survey(*layout.body) : Survey::of_run(0, layout.block)).shifted(layout.offset);
   if (layout.rows == 1) return row;
   // Each row follows the one before as the second follows the first.
   const Survey pair = row.followed_by(row.shifted(layout.stride));

@@ -80,6 +80,12 @@ struct ExternalRepresentation {
 
 }  // namespace kind
 
+// The constructors read numbers of either width in place.
+template <std::same_as<kind::Number> Kind, class C>
+Numbers in_array(Argument<C*> array, Count length) {
+  return elements(array, length);
+}
+
 inline Ref<Datatype> duplicate_type(const Datatype& original) {
   Ref<Datatype> duplicate = make_dup(original);
   try {
@@ -91,11 +97,12 @@ inline Ref<Datatype> duplicate_type(const Datatype& original) {
   return duplicate;
 }
 
-inline void free_type(const InOut<kind::Type, MPI_Datatype>& type) {
-  if (type->is_permanent()) fail(ErrorClass::type, type->description(), " is predefined and cannot be freed");
+inline void free_type(const InOut<kind::Type, MPI_Datatype>& handle) {
+  const Datatype& type = *handle;
+  if (type.is_permanent()) fail(ErrorClass::type, type.description(), " is predefined and cannot be freed");
   // MPI_Type_get_contents may have given the program more handles to the same type.
-  if (held_handles<Datatype>.count(type->index()) == 1) clear_datatype_attributes(type->index());
-  free_handle(type);
+  if (held_handles<Datatype>.count(type.index()) == 1) clear_datatype_attributes(type.index());
+  free_handle(handle);
 }
 
 inline const Contents& decodable_contents(const Datatype& type, bool large_form) {
@@ -105,14 +112,19 @@ inline const Contents& decodable_contents(const Datatype& type, bool large_form)
   return type.contents();
 }
 
-inline int contents_integer(Contents::Integer integer) {
-  switch (integer.meaning) {
-    case Contents::Meaning::order: return kind::Order::write(static_cast<ArrayOrder>(integer.value));
-    case Contents::Meaning::distribution:
-      return kind::ArrayDistribution::write(static_cast<Distribution>(integer.value));
-    case Contents::Meaning::default_argument: return MPI_DISTRIBUTE_DFLT_DARG;
-    case Contents::Meaning::undefined: return MPI_UNDEFINED;
-    default: return integer.value;
+// Changes the core's constants among the integer arguments of a constructor into this ABI's.
+inline void translate_constants(Combiner combiner, std::span<int> integers) {
+  static_assert(Contents::undefined == MPI_UNDEFINED);
+  if (combiner != Combiner::subarray && combiner != Combiner::darray) return;
+  integers.back() = kind::Order::write(static_cast<ArrayOrder>(integers.back()));
+  if (combiner == Combiner::subarray) return;
+  const std::size_t dimensions = integers[2];
+  // The distributions, their arguments, the sizes of the grid and the order.
+  const std::span<int> rest = integers.last(3 * dimensions + 1);
+  for (int& distribution : rest.first(dimensions))
+    distribution = kind::ArrayDistribution::write(static_cast<Distribution>(distribution));
+  for (int& argument : rest.subspan(dimensions, dimensions)) {
+    if (argument == default_distribution_argument) argument = MPI_DISTRIBUTE_DFLT_DARG;
   }
 }
 
@@ -126,7 +138,8 @@ inline void get_contents(const Contents& contents, std::span<int> integers, std:
   check_room("max_addresses", addresses.size(), contents.addresses.size());
   check_room("max_large_counts", large_counts.size(), contents.large_counts.size());
   check_room("max_datatypes", types.size(), contents.types.size());
-  std::transform(contents.integers.begin(), contents.integers.end(), integers.begin(), contents_integer);
+  std::copy(contents.integers.begin(), contents.integers.end(), integers.begin());
+  translate_constants(contents.combiner, integers.first(contents.integers.size()));
   std::copy(contents.addresses.begin(), contents.addresses.end(), addresses.begin());
   std::copy(contents.large_counts.begin(), contents.large_counts.end(), large_counts.begin());
   std::transform(contents.types.begin(), contents.types.end(), types.begin(), kind::Type::write);

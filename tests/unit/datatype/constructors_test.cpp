@@ -1,3 +1,5 @@
+#include <thread>
+
 #include "mpi/datatype/explicit_packing.hpp"
 #include "mpi/datatype/runs.hpp"
 #include "tests/unit/datatype/type_map.hpp"
@@ -37,7 +39,7 @@ TEST(Constructors, ContentsFollowTheCountForm) {
   EXPECT_TRUE(std::ranges::equal(small->contents().addresses, List{40}));
   const auto large = make_subarray(List{9}, List{4}, List{2}, ArrayOrder::fortran, *small);
   EXPECT_TRUE(std::ranges::equal(large->contents().large_counts, List{9, 4, 2}));
-  EXPECT_EQ(large->contents().integers[1].meaning, Contents::Meaning::order);
+  EXPECT_EQ(static_cast<ArrayOrder>(large->contents().integers[1]), ArrayOrder::fortran);
   EXPECT_EQ(large->contents().types[0].get(), small.get());
 }
 
@@ -52,6 +54,35 @@ TEST(Constructors, HugeRegularTypesStayOneStride) {
   EXPECT_EQ(runs, (List{16 * rows - 25, 16 * rows - 16}));
 }
 
+TEST(Constructors, TakeNumbersOfEitherWidth) {
+  const Datatype& old = named(mpi_short);
+  const auto narrow = make_indexed(std::array{2, 0, 1}, std::array{-3, 9, 4}, old, CountForm::integer);
+  const auto mixed = make_hindexed(std::array{2, 0, 1}, List{-6, 18, 8}, old, CountForm::large);
+  EXPECT_TRUE(std::ranges::equal(narrow->contents().integers, List{3, 2, 0, 1, -3, 9, 4}));
+  EXPECT_TRUE(std::ranges::equal(mixed->contents().large_counts, List{3, 2, 0, 1, -6, 18, 8}));
+  for (const Datatype* type : {narrow.get(), mixed.get()}) {
+    List runs;
+    for_each_run(*type, 0, type->size(), [&](Displacement offset, std::size_t length) {
+      runs.insert(runs.end(), {offset, static_cast<Count>(length)});
+    });
+    EXPECT_EQ(runs, (List{-6, 4, 8, 2}));
+  }
+}
+
+TEST(Constructors, ThreadsThatFirstUseATypeAtOnceShareOneTiling) {
+  threads_enabled = true;
+  for (int trial = 0; trial < 50; ++trial) {
+    const auto type = make_vector(3, 1, 2, named(mpi_int));
+    const Layout* theirs = nullptr;
+    std::thread other([&] { theirs = &type->tiling(); });
+    const Layout* const ours = &type->tiling();
+    other.join();
+    EXPECT_EQ(ours, theirs);
+    EXPECT_EQ(ours->stride, type->extent());
+  }
+  threads_enabled = false;
+}
+
 TEST(Constructors, RefuseBadArguments) {
   const Datatype& old = named(mpi_int);
   EXPECT_FAILS(count, make_contiguous(-1, old));
@@ -60,6 +91,10 @@ TEST(Constructors, RefuseBadArguments) {
   EXPECT_FAILS(arg, make_subarray(List{4}, List{3}, List{2}, ArrayOrder::c, old));
   EXPECT_FAILS(value_too_large, make_contiguous(Count{1} << 62, old));
   EXPECT_FAILS(value_too_large, make_hvector(3, 1, Count{1} << 62, old));
+  EXPECT_FAILS(value_too_large, make_indexed(List{1, 1}, List{0, Count{1} << 61}, old));
+  EXPECT_FAILS(value_too_large, make_hindexed(List{1, 1}, List{INT64_MIN, INT64_MAX - 4}, old));
+  EXPECT_FAILS(value_too_large, make_hindexed(List{1, 2}, List{0, INT64_MAX - 4}, old));
+  EXPECT_FAILS(value_too_large, make_indexed_block(Count{1} << 60, List{0, 0}, old));
   EXPECT_FAILS(arg, f90_real_type(34, {}));
   EXPECT_FAILS(arg, type_matching_size(TypeClass::integer, 3));
   Ref<const Datatype> nested = old;

@@ -67,7 +67,7 @@ TEST(Section, AViewKeepsTheSignature) {
   Section section(nullptr, 16);
   section.add_dimension(8, 32);
   EXPECT_EQ(section.view(1, *make_vector(5, 1, 3, real))->uniform_type(), &real);
-  const Ref<Datatype> pair = make_struct({{1, 1}}, {{0, 24}}, {{&real, &wide}});
+  const Ref<Datatype> pair = make_struct(std::array{1, 1}, std::array{0, 24}, {{&real, &wide}});
   const Ref<Datatype> view = section.view(2, *pair);
   EXPECT_EQ(view->external32_size(), 2 * pair->external32_size());
   EXPECT_EQ(view->basic_elements_in(view->size()), 4);

@@ -144,7 +144,7 @@ class RandomTypes {
   }
 
   template <class Holds>
-  static TypeMap array(const TypeMap& old, Counts sizes, ArrayOrder order, Holds holds) {
+  static TypeMap array(const TypeMap& old, Numbers sizes, ArrayOrder order, Holds holds) {
     TypeMap map;
     for (Count i = 0; i < sizes[0] * sizes[1]; ++i) {
       const bool held = order == ArrayOrder::c ? holds(0, i / sizes[1]) && holds(1, i % sizes[1])
