@@ -1,5 +1,6 @@
 #include "wrappers/compatibility.hpp"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -23,7 +24,8 @@ bool contains(std::string_view text, std::string_view part) { return text.find(p
 std::string find_file(const std::string& name) {
   if (!contains(name, "/")) {
     for (const std::string& folder : split(environment_value("PATH").value_or("") + ":.", ":")) {
-      if (std::string path = concat(folder, '/', name); access(path.c_str(), R_OK) == 0) return path;
+      std::string path = concat(folder, '/', name);
+      if (struct stat file{}; stat(path.c_str(), &file) == 0 && S_ISREG(file.st_mode)) return path;
     }
   }
   if (access(name.c_str(), R_OK) != 0) fail_system("cannot read " + name);

@@ -41,6 +41,11 @@ class Programs(ForeignProgramTest):
         self.assertIn(f"cannot replace:\n  libmpi.so.20 => {old}\n", result.stdout)
         self.assertFalse((self.folder / "ran").exists())
 
+    def test_check_passes_over_a_folder_with_the_name_of_the_program(self) -> None:
+        (self.folder / "sh").mkdir()
+        self.environment["PATH"] = f"{self.folder}:{self.environment['PATH']}"
+        self.assertIn("links to no MPI", self.output_of(INFO, "--check", "sh"))
+
     def test_check_explains_what_it_cannot_check(self) -> None:
         self.assertIn("links to no MPI", self.output_of(INFO, "--check", "sh"))
         self.assert_fails(
