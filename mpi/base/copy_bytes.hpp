@@ -13,8 +13,9 @@ inline void copy_bytes(void* to, const void* from, std::size_t bytes) {
     std::memcpy(out, in, width);
     std::memcpy(out + bytes - width, in + bytes - width, width);
   };
-  if (bytes <= 16) {
-    if (bytes >= 8) return copy_both_ends(8);
+  if (bytes >= 8 && bytes <= 16) [[likely]]
+    return copy_both_ends(8);
+  if (bytes < 8) {
     if (bytes >= 4) return copy_both_ends(4);
     if (bytes == 0) return;
     out[bytes / 2] = in[bytes / 2];

@@ -24,6 +24,13 @@ class List {
     last_ = &element;
   }
 
+  T& pop_front() {
+    T& element = *first_;
+    first_ = element.next;
+    (first_ != nullptr ? first_->previous : last_) = nullptr;
+    return element;
+  }
+
   void erase(T& element) {
     (element.previous != nullptr ? element.previous->next : first_) = element.next;
     (element.next != nullptr ? element.next->previous : last_) = element.previous;

@@ -20,8 +20,7 @@ struct Hindrance : Error {
 
 // For each of several requests that the caller is about to wait for in turn.
 inline void announce_wait(Request* request) {
-  if (request != nullptr && !request->is_from_stock() && request->is_active() && !request->is_complete())
-    request->await();
+  if (request != nullptr && request->is_active() && !request->is_complete()) request->await();
 }
 
 void wait_pending(Request& request);

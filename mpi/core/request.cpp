@@ -20,10 +20,9 @@ void Request::start() {
 
 Outcome Request::finish() { return finish_as(*this); }
 
-void Request::add_spare(RequestStock& stock, Lane& lane, std::size_t bytes) {
-  auto* spare = new (lane.pool.allocate(bytes)) Request(lane);
-  spare->state_.store(State::spare, std::memory_order_relaxed);
-  spare->next_spare_ = std::exchange(stock.first, &spare->publish(nullptr));
+void Request::return_to_stock_with_lock() {
+  const Guard guard(lane_.mutex);
+  add_to(*stock_);
 }
 
 std::unique_ptr<RequestFailure> Request::take_failure() {

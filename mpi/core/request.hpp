@@ -25,7 +25,7 @@ struct Outcome {
 class Request;
 
 // Requests of one class that have ended, but keep their memory and their handle for the next operation.
-// The class must own nothing by then.
+// They own nothing meanwhile.
 struct RequestStock {
   // Whether a copy of such a handle goes on standing for an operation that is over, or is an error.
   const bool tolerates_stale_handles;
@@ -60,13 +60,11 @@ class Request {
   // Ends a complete request: a persistent one becomes inactive, any other is destroyed.
   virtual Outcome finish();
   // The same for the commonest requests, once their status has been read.
-  bool can_return_to_stock() const { return is_complete() && stock_ != nullptr && !failure_; }
+  bool can_return_to_stock() const { return is_from_stock() && is_complete() && !failure_; }
   void return_to_stock() {
-    const Guard guard(lane_.mutex);
-    RequestStock& stock = *std::exchange(stock_, nullptr);
-    if (!stock.tolerates_stale_handles) state_.store(State::spare, std::memory_order_relaxed);
-    next_spare_ = std::exchange(stock.first, this);
-    communicator_ = nullptr;
+    if (threads_enabled) [[unlikely]]
+      return return_to_stock_with_lock();
+    add_to(*stock_);
   }
   // What finish() would return, leaving the request as it is.
   virtual Outcome inspect();
@@ -83,20 +81,23 @@ class Request {
     request->pooled_bytes_ = sizeof(T);
     return *request;
   }
-  // create() and publish(), by way of a stock.
-  template <class T, class... Arguments>
-  static T& renew(RequestStock& stock, Lane& lane, Communicator* communicator, Arguments&&... arguments) {
-    if (stock.first == nullptr) [[unlikely]]
-      add_spare(stock, lane, sizeof(T));
-    Request* spare = std::exchange(stock.first, stock.first->next_spare_);
-    const HandleIndex index = spare->index_;
-    T* request = new (spare) T(std::forward<Arguments>(arguments)...);
-    request->stock_ = &stock;
-    request->index_ = index;
-    request->pooled_bytes_ = sizeof(T);
-    std::construct_at(&request->communicator_, communicator);
-    return *request;
+  // For a published request that is not in use.
+  void add_to(RequestStock& stock) {
+    stock_ = nullptr;
+    state_.store(stock.tolerates_stale_handles ? State::complete : State::spare, std::memory_order_relaxed);
+    next_spare_ = std::exchange(stock.first, this);
+    if (communicator_) communicator_ = nullptr;
   }
+  // A pending request with a handle, from a stock that is not empty. Its class's own members are as they
+  // were.
+  static Request& take_from(RequestStock& stock) {
+    Request& request = *std::exchange(stock.first, stock.first->next_spare_);
+    request.stock_ = &stock;
+    request.state_.store(State::pending, std::memory_order_relaxed);
+    return request;
+  }
+  // For a request from a stock: keeps its communicator alive.
+  void attach(Communicator& communicator) { std::construct_at(&communicator_, communicator); }
   // Gives the request a handle, and keeps its communicator alive.
   Request& publish(Communicator* communicator) {
     communicator_ = communicator;
@@ -111,7 +112,7 @@ class Request {
   // Begins the operation, or begins it again.
   virtual void launch() {}
   // Says that the program will stay in MPI until this is complete. The lane is not locked.
-  // A request from a stock is not told.
+  // A request from a stock may not be told.
   virtual void await() {}
   // Tries to withdraw an operation that is not complete.
   virtual void withdraw() {}
@@ -138,6 +139,8 @@ class Request {
  protected:
   explicit Request(Lane& lane) : lane_(lane) {}
   void publish_as(Predefined predefined);
+  // complete(), before the program has had the handle.
+  void complete_at_once() { state_.store(State::complete, std::memory_order_relaxed); }
   // Makes a complete request pending again.
   void reopen() { state_.store(State::pending, std::memory_order_relaxed); }
 
@@ -167,7 +170,7 @@ class Request {
     self.~Self();
     lane.pool.release(&request, bytes);
   }
-  static void add_spare(RequestStock& stock, Lane& lane, std::size_t bytes);
+  void return_to_stock_with_lock();
   std::unique_ptr<RequestFailure> take_failure();
   void count_abandoned(int change) const;
   void end_abandoned();

@@ -47,14 +47,14 @@ std::string describe_envelope(const Communicator& comm, int peer, int tag) {
 std::string describe_members(const Communicator& comm) { return "other ranks of " + check::describe(comm); }
 
 std::string describe_send(const p2p::SendRequest& send) {
-  const Communicator& comm = send.port.health().communicator();
+  const Communicator& comm = send.port().health().communicator();
   return concat("the receive of ", send.buffer.bytes(), " bytes by ",
                 describe_envelope(comm, comm.remote_group().rank_of(send.peer.id), send.header.tag));
 }
 
 bool is_users(const p2p::Transfer* transfer) {
   return transfer != nullptr &&
-         transfer->port.context() == transfer->port.health().communicator().context(Traffic::user);
+         transfer->port().context() == transfer->port().health().communicator().context(Traffic::user);
 }
 
 bool is_generalized(const Request* request) {
@@ -65,7 +65,7 @@ std::string describe_request(const Request& request) {
   if (const auto* send = dynamic_cast<const p2p::SendRequest*>(&request); is_users(send))
     return describe_send(*send);
   if (const auto* receive = dynamic_cast<const p2p::ReceiveRequest*>(&request); is_users(receive)) {
-    return "a message from " + describe_envelope(receive->port.health().communicator(),
+    return "a message from " + describe_envelope(receive->port().health().communicator(),
                                                  receive->selector.source, receive->selector.tag);
   }
   if (is_generalized(&request)) return "MPI_Grequest_complete";

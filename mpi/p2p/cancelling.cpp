@@ -14,7 +14,7 @@ void SendRequest::cancel() {
   if (!is_complete()) return withdraw_or_recall();
   if (number == 0 || error() != nullptr) return;
   reopen();
-  port.engine().recall(peer, std::exchange(number, 0), *this);
+  port().engine().recall(peer, std::exchange(number, 0), *this);
 }
 
 void SendRequest::withdraw_or_recall() {
@@ -25,7 +25,7 @@ void SendRequest::withdraw_or_recall() {
   }
 }
 
-void SendRequest::withdraw() { port.engine().withdraw(*this); }
+void SendRequest::withdraw() { port().engine().withdraw(*this); }
 
 void SentRequest::cancel() {
   const Guard guard(lane().mutex);

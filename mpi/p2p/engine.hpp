@@ -41,6 +41,11 @@ struct Recall {
 
 // One lane's dealings with one process.
 struct Peer {
+  void count_eager(std::size_t bytes) {
+    ++eager_messages;
+    eager_bytes += bytes;
+  }
+
   // Null until the first send.
   std::unique_ptr<transport::Endpoint> endpoint;
   // The bytes that may still take the short cut of try_send. It is negative while something must go first,
@@ -109,12 +114,15 @@ class Engine final : public Messaging, private transport::Receiver {
   Lane& lane() const { return lane_; }
   Peer& peer(ProcessId id) {
     const auto place = static_cast<std::size_t>(id);
-    return place < peers_.size() && peers_[place] ? *peers_[place] : add_peer(id);
+    if (place < peers_.size() && peers_[place]) [[likely]]
+      return *peers_[place];
+    return add_peer(id);
   }
 
   Matcher& matcher(ContextId context) {
-    return context == recent_context_ && recent_matcher_ != nullptr ? *recent_matcher_
-                                                                    : find_matcher(context);
+    if (context == recent_context_) [[likely]]
+      return *recent_matcher_;
+    return find_matcher(context);
   }
   Matcher& open(ContextId context);
   // Needs no lock, because the last reference to a communicator may go anywhere.
@@ -182,11 +190,10 @@ class Engine final : public Messaging, private transport::Receiver {
   static bool try_send(Peer& peer, transport::Header header, const Buffer& buffer) {
     const std::size_t bytes = buffer.bytes();
     if (bytes >= peer.short_cut_bound) [[unlikely]]
-      return peer.circuit != nullptr && try_send_over_network(peer, header, buffer);
-    if (!peer_allows(peer, bytes)) return false;
-    if (bytes > transport::shm::Cell::capacity || !buffer.is_plain()) return put_longer(peer, header, buffer);
-    return put_eager(peer, header, bytes,
-                     [from = buffer.data(), bytes](std::byte* payload) { copy_bytes(payload, from, bytes); });
+      return peer.circuit != nullptr && try_send_over_network(peer, header, spill(buffer));
+    if (!buffer.is_plain()) [[unlikely]]
+      return put_packed(peer, header, spill(buffer));
+    return put_plain(peer, header, {buffer.data(), bytes});
   }
   transport::Endpoint& connect(Peer& peer);
   void submit(SendRequest& send);
@@ -194,7 +201,9 @@ class Engine final : public Messaging, private transport::Receiver {
   void submit_to_batch(SendRequest& send);
   // The request for the message that try_send has just sent.
   Request& sent_to(const Peer& peer) {
-    return Request::renew<SentRequest>(sent_stock_, lane_, nullptr, lane_, peer.id, +peer.eager_messages);
+    if (sent_stock_.first == nullptr) [[unlikely]]
+      add_to_sent_stock();
+    return SentRequest::take_from(sent_stock_, peer.id, peer.eager_messages);
   }
 
   // receiving.cpp
@@ -222,22 +231,21 @@ class Engine final : public Messaging, private transport::Receiver {
       lane_.mutex.lock();
       if (!is_first()) return false;
     }
-    const transport::Packet packet = channel->front();
+    const transport::shm::Cell::Label label = channel->label();
+    const transport::Packet packet = channel->front(label);
     if (packet.kind != packet_kind(Kind::eager) || packet.header.context != context ||
         !selector.accepts({packet.header.source, packet.header.tag}) || packet.payload.size() > room.size()) {
       return false;
     }
     status = {packet.header.source, packet.header.tag, packet.payload.size()};
     copy_bytes(room.data(), packet.payload.data(), packet.payload.size());
-    channel->pop();
+    channel->pop(label);
     ++peer(channel->sender()).eager_arrivals;
     return true;
   }
   void post(Matcher& matcher, ReceiveRequest& receive) {
-    if (Message* message = matcher.unexpected.find_message(receive.selector)) {
-      matcher.unexpected.erase(*message);
-      return hand_over(*message, receive);
-    }
+    if (!matcher.unexpected.empty() && take_unexpected(matcher, receive)) [[unlikely]]
+      return;
     receive.is_posted = true;
     matcher.posted.push(receive);
     if (is_rationing_) [[unlikely]]
@@ -262,15 +270,18 @@ class Engine final : public Messaging, private transport::Receiver {
   static bool put_eager(Peer& peer, transport::Header header, std::size_t bytes, Fill fill,
                         Kind kind = Kind::eager) {
     auto& endpoint = static_cast<transport::shm::ShmEndpoint&>(*peer.endpoint);
-    std::byte* payload = endpoint.reserve(bytes);
+    std::byte* payload = peer_allows(peer, bytes) ? endpoint.reserve(bytes) : nullptr;
     if (payload == nullptr) return false;
     fill(payload);
     endpoint.commit(packet_kind(kind), header, bytes);
-    ++peer.eager_messages;
-    peer.eager_bytes += bytes;
+    peer.count_eager(bytes);
     return true;
   }
-  static bool put_longer(Peer& peer, transport::Header header, const Buffer& buffer);
+  // Apart from its callers, which have too much else in their registers.
+  static bool put_plain(Peer& peer, transport::Header header, std::span<const std::byte> data);
+  static bool put_longer(Peer& peer, transport::Header header, std::span<const std::byte> data);
+  static bool put_packed(Peer& peer, transport::Header header, const Buffer& buffer);
+  void add_to_sent_stock();
 
   // Whether polling has nothing to do but take in packets from this node.
   bool only_receives() const {
@@ -341,9 +352,10 @@ class Engine final : public Messaging, private transport::Receiver {
   void inspect_unexpected(const Message& message, const ReceiveRequest& receive);
 
   bool receive(ProcessId from, const transport::Packet& packet) override;
+  bool receive(Peer& sender, const transport::Packet& packet);
+  bool receive_unusual(Peer& sender, const transport::Packet& packet);
+  bool take_unexpected(Matcher& matcher, ReceiveRequest& receive);
   void deliver(ReceiveRequest& receive, std::span<const std::byte> message);
-  void keep_eager(Matcher& matcher, Peer& peer, const transport::Packet& packet);
-  void deliver_unusual(ReceiveRequest& receive, const transport::Packet& packet);
   bool poll_rest(bool moved);
   bool on_protocol_packet(Peer& peer, const transport::Packet& packet);
   bool on_eager_head(Peer& peer, const transport::Packet& packet);
@@ -364,9 +376,9 @@ class Engine final : public Messaging, private transport::Receiver {
   std::size_t eager_limit_;
   DeviceBatch device_batch_;
 
-  ContextId recent_context_ = 0;
-  Matcher* recent_matcher_ = nullptr;
   std::unordered_map<ContextId, Matcher> matchers_;
+  ContextId recent_context_ = 0;
+  Matcher* recent_matcher_ = &matchers_[recent_context_];
   OptionalMutex closed_mutex_;
   std::vector<ContextId> closed_;
 

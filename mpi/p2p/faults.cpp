@@ -54,7 +54,7 @@ void Port::seal() {
 
 std::optional<Error> ReceiveRequest::hindrance() {
   if (!is_posted || selector.source != any_source) return std::nullopt;
-  const std::optional<Error> fault = port.health().wildcard_fault();
+  const std::optional<Error> fault = port().health().wildcard_fault();
   if (!fault) return std::nullopt;
   return Error(ErrorClass::proc_failed_pending, concat(fault->what(), ", and might have been the sender"));
 }
@@ -81,7 +81,7 @@ void Engine::tell_of_revocation(ProcessId id, ContextId context) {
 }
 
 bool Engine::refuses(SendRequest& send) {
-  const std::optional<Error> fault = send.port.fault_with(&send.peer);
+  const std::optional<Error> fault = send.port().fault_with(&send.peer);
   if (fault) end_with(*fault, send);
   return fault.has_value();
 }
@@ -117,7 +117,7 @@ bool Engine::bury(Peer& peer) {
   if (const std::unique_ptr<HeldSends> held = std::move(peer.held)) {
     for (SendRequest* send : held->all()) peer.backlog.push_back(*send);
   }
-  const auto end = [&](Transfer& transfer) { end_with(transfer.port.fault_with(&peer).value(), transfer); };
+  const auto end = [&](Transfer& transfer) { end_with(transfer.port().fault_with(&peer).value(), transfer); };
   for (List<SendRequest>* sends : {&peer.backlog, &peer.offered}) {
     while (SendRequest* send = sends->first()) {
       sends->erase(*send);
@@ -148,7 +148,7 @@ bool Engine::sweep_receives() {
 
   bool moved = false;
   for (ReceiveRequest* receive : posted) {
-    Port& port = receive->port;
+    Port& port = receive->port();
     std::optional<Error> fault = port.fault_from(receive->selector.source);
     // A receive without a handle cannot be left pending.
     if (!fault && receive->selector.source == any_source && receive->communicator() == nullptr)
@@ -190,7 +190,7 @@ bool Engine::sweep_sends() {
   bool moved = false;
   for (SendRequest* send : sends) {
     if (send->error() != nullptr || send->stage > Stage::await_reply) continue;
-    const std::optional<Error> fault = send->port.fault_with(nullptr);
+    const std::optional<Error> fault = send->port().fault_with(nullptr);
     if (!fault) continue;
     send->record(*fault);
     withdraw(*send);

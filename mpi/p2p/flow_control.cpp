@@ -96,7 +96,7 @@ void Engine::on_flow_control(Peer& peer, Kind kind, const transport::Header& hea
   std::set<Want> wants;
   for (const auto& [context, matcher] : matchers_) {
     for (ReceiveRequest* receive = matcher.posted.first(); receive != nullptr; receive = receive->next) {
-      if (receive->port.reaches(peer, receive->selector.source))
+      if (receive->port().reaches(peer, receive->selector.source))
         wants.insert({context, receive->selector.tag});
     }
   }
@@ -161,10 +161,10 @@ bool Engine::retry_early() {
 // For a receive that has just been posted.
 [[gnu::noinline]] void Engine::seek(ReceiveRequest& receive) {
   is_rationing_ = !paused_.empty() || !early_.empty();
-  const ContextId context = receive.port.context();
+  const ContextId context = receive.port().context();
   for (int source = 0; receive.is_posted;) {
     const Message* message = early_.find(context, receive.selector, source);
-    if (message == nullptr) return ask(receive.port, receive.selector);
+    if (message == nullptr) return ask(receive.port(), receive.selector);
     const Selector envelope = message->selector;
     if (!match_early(context, envelope)) source = envelope.source + 1;
   }

@@ -23,13 +23,13 @@ Labels& labels_of(Peer& peer) {
 }
 
 void inspect(const Label& label, const Selector& message, const ReceiveRequest& receive) {
-  if (receive.port.is_inspected) inspector->match(label, message, receive);
+  if (receive.port().is_inspected) inspector->match(label, message, receive);
 }
 
 }  // namespace
 
 void SendRequest::label_as(const Buffer& message) {
-  if (port.is_inspected) label = std::make_unique<Label>(inspector->label(message));
+  if (port().is_inspected) label = std::make_unique<Label>(inspector->label(message));
 }
 
 bool Engine::put_label(SendRequest& send) {
@@ -46,7 +46,7 @@ bool Engine::try_send_labelled(Peer& peer, const transport::Header& header, cons
   const std::size_t bytes = buffer.bytes();
   if (!peer.labels || peer.circuit != nullptr || peer.has_ended || bytes > peer.packet_limit) return false;
   const auto fill = [&](std::byte* payload) { pack_payload(buffer, 0, {payload, bytes}); };
-  return is_same(inspector->label(buffer), peer.labels->sent) && peer_allows(peer, bytes) &&
+  return is_same(inspector->label(buffer), peer.labels->sent) &&
          put_eager(peer, header, bytes, fill, Kind::labelled_eager);
 }
 
@@ -77,13 +77,13 @@ bool Engine::on_labelled(Peer& peer, transport::Packet packet) {
   if (is_whole) packet.kind = packet_kind(Kind::eager);
   // A label for another context is that of a send that was cancelled before its message left.
   const bool is_announced = std::exchange(peer.label, std::nullopt) == header.context;
-  if (!peer.labels || !(is_whole || is_announced)) return receive(peer.id, packet);
+  if (!peer.labels || !(is_whole || is_announced)) return receive_unusual(peer, packet);
 
   Matcher& queues = matcher(header.context);
   const Selector selector{header.source, header.tag};
   const ReceiveRequest* posted = queues.posted.find_receive(selector);
   if (posted != nullptr) inspect(peer.labels->arrived, selector, *posted);
-  const bool goes_on = receive(peer.id, packet);
+  const bool goes_on = receive_unusual(peer, packet);
   if (posted == nullptr) labels_[queues.unexpected.last()] = peer.labels->arrived;
   return goes_on;
 }

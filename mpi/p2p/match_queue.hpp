@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -22,6 +23,8 @@ struct Selector {
     return {(shape & 1U) != 0 ? any_source : source, (shape & 2U) != 0 ? any_tag : tag};
   }
   bool accepts(const Selector& message) const {
+    if (std::bit_cast<std::uint64_t>(*this) == std::bit_cast<std::uint64_t>(message)) [[likely]]
+      return true;
     return (source == message.source || source == any_source) && (tag == message.tag || tag == any_tag);
   }
 
@@ -58,6 +61,13 @@ class MatchQueue {
 
   void erase(Entry& entry) {
     entries_.erase(entry);
+    --size_;
+    if (index_) [[unlikely]]
+      remove_from_index(entry);
+  }
+
+  void erase_first() {
+    Entry& entry = entries_.pop_front();
     --size_;
     if (index_) [[unlikely]]
       remove_from_index(entry);

@@ -81,7 +81,7 @@ class Engine::Piece {
     send.stage = Stage::lend_pieces;
     send.peer.offered.erase(send);
     send.peer.backlog.push_back(send);
-    send.port.engine().send_or_stall(send.peer);
+    send.port().engine().send_or_stall(send.peer);
   }
 
   static void on_fetched(Piece& piece) {
@@ -118,8 +118,7 @@ bool Engine::try_send_over_network(Peer& peer, transport::Header header, const B
   if (bytes > peer.packet_limit || !buffer.is_plain() || inspector != nullptr || !peer_allows(peer, bytes) ||
       !peer.circuit->try_send(packet_kind(Kind::eager), header, {buffer.data(), bytes}))
     return false;
-  ++peer.eager_messages;
-  peer.eager_bytes += bytes;
+  peer.count_eager(bytes);
   return true;
 }
 

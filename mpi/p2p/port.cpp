@@ -25,18 +25,28 @@ Port& Port::open_user_port(Communicator& comm) {
   return of(comm);
 }
 
+[[gnu::flatten]] ReceiveRequest& Port::start_unusual_receive(const Buffer& buffer, int source, int tag) {
+  return start_receive(buffer, source, tag);
+}
+
+void Port::add_receive_to(RequestStock& stock) {
+  Request::create<ReceiveRequest>(lane(), *this, Buffer{}, any_source, any_tag)
+      .publish(nullptr)
+      .add_to(stock);
+}
+
 void SendRequest::launch() {
   is_awaited = is_to_be_recalled = false;
   number = 0;
   if (buffer.device != nullptr && !synchronous) [[unlikely]] {
     fetched.reset();
-    return port.engine().submit_to_batch(*this);
+    return port().engine().submit_to_batch(*this);
   }
-  if (!synchronous && !port.is_sealed() && Engine::try_send(peer, header, buffer)) {
+  if (!synchronous && !port().is_sealed() && Engine::try_send(peer, header, buffer)) {
     number = peer.eager_messages;
     return complete();
   }
-  port.engine().submit(*this);
+  port().engine().submit(*this);
 }
 
 void SendRequest::await() {
@@ -58,8 +68,8 @@ void SendRequest::note_awaited() {
 
 void ReceiveRequest::withdraw() {
   if (!std::exchange(is_posted, false)) return;
-  port.matcher().posted.erase(*this);
-  status.cancelled = true;
+  port().matcher().posted.erase(*this);
+  status = {.cancelled = true};
   complete();
 }
 

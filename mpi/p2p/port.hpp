@@ -50,9 +50,12 @@ class Port : public Extension {
   // The same with a handle for the program.
   Request& start_receive(const Buffer& buffer, int source, int tag, Communicator& comm) {
     if (!buffer.type->is_predefined()) [[unlikely]]
-      return start_receive(buffer, source, tag).publish(&comm);
-    auto& request =
-        Request::renew<ReceiveRequest>(engine_.receive_stock, lane(), &comm, *this, buffer, source, tag);
+      return start_unusual_receive(spill(buffer), source, tag).publish(&comm);
+    RequestStock& stock = engine_.receive_stock;
+    if (stock.first == nullptr) [[unlikely]]
+      add_receive_to(stock);
+    auto& request = ReceiveRequest::take_from(stock, *this, buffer, {source, tag});
+    request.attach(comm);
     engine_.post(matcher_, request);
     return request;
   }
@@ -82,6 +85,8 @@ class Port : public Extension {
 
  private:
   static Port& open_user_port(Communicator& comm);
+  ReceiveRequest& start_unusual_receive(const Buffer& buffer, int source, int tag);
+  void add_receive_to(RequestStock& stock);
 
   Engine& engine_;
   ContextId context_;
@@ -108,7 +113,7 @@ inline SendRequest::SendRequest(Port& port, const Buffer& buffer, int destinatio
 
 inline void SendRequest::end() {
   if (std::exchange(is_to_be_recalled, false)) [[unlikely]]
-    return port.engine().recall(peer, std::exchange(number, 0), *this);
+    return port().engine().recall(peer, std::exchange(number, 0), *this);
   complete();
 }
 
@@ -117,6 +122,6 @@ inline ReceiveRequest::ReceiveRequest(Port& port, const Buffer& buffer, int sour
   selector = {source, tag};
 }
 
-inline void ReceiveRequest::launch() { port.engine().post(port.matcher(), *this); }
+inline void ReceiveRequest::launch() { port().engine().post(port().matcher(), *this); }
 
 }  // namespace skua::p2p

@@ -35,42 +35,50 @@ inline void Engine::deliver(ReceiveRequest& receive, std::span<const std::byte> 
 [[gnu::flatten]] bool Engine::poll() {
   if (device_batch_.has_sends()) [[unlikely]]
     device_batch_.fetch();
-  const bool moved =
-      node_.poll([this](ProcessId from, const transport::Packet& packet) { return receive(from, packet); });
+  const bool moved = node_.poll([this](transport::shm::Inbound& channel) {
+    Peer& sender = peer(channel.sender());
+    channel.drain([&](const transport::Packet& packet) { return receive(sender, packet); });
+  });
   if (network_ != nullptr || device_batch_.has_receives() || !stalled_.empty() || is_early_blocked_)
     return poll_rest(moved);
   return moved;
 }
 
-bool Engine::receive(ProcessId from, const transport::Packet& packet) {
-  Peer& sender = peer(from);
-  if (static_cast<Kind>(packet.kind) != Kind::eager) return on_protocol_packet(sender, packet);
+bool Engine::receive(ProcessId from, const transport::Packet& packet) { return receive(peer(from), packet); }
 
+// Most packets are a whole message that the oldest receive of its context can take with one plain copy.
+bool Engine::receive(Peer& sender, const transport::Packet& packet) {
+  const auto [kind, header, payload] = packet;
+  if (static_cast<Kind>(kind) == Kind::eager) [[likely]] {
+    MatchQueue<ReceiveRequest>& posted = matcher(header.context).posted;
+    ReceiveRequest* receive = posted.first();
+    if (receive != nullptr && receive->selector.accepts(selector_of(header)) && receive->buffer.is_plain() &&
+        payload.size() <= receive->buffer.bytes()) [[likely]] {
+      std::byte* room = receive->buffer.data();
+      receive->accept(selector_of(header), payload.size());
+      copy_bytes(room, payload.data(), payload.size());
+      ++sender.eager_arrivals;
+      posted.erase_first();
+      receive->complete();
+      return !posted.empty();
+    }
+  }
+  return receive_unusual(
+      sender, {kind, {header.context, header.source, header.tag}, {payload.data(), payload.size()}});
+}
+
+[[gnu::noinline, gnu::flatten]] bool Engine::receive_unusual(Peer& sender, const transport::Packet& packet) {
+  if (static_cast<Kind>(packet.kind) != Kind::eager) return on_protocol_packet(sender, packet);
   ++sender.eager_arrivals;
   Matcher& queues = matcher(packet.header.context);
-  ReceiveRequest* receive = take_receive(queues, packet.header);
-  if (receive == nullptr) {
-    keep_eager(queues, sender, packet);
-    return true;
-  }
-  if (receive->buffer.is_plain() && packet.payload.size() <= receive->buffer.bytes()) [[likely]] {
+  if (ReceiveRequest* receive = take_receive(queues, packet.header)) {
     receive->accept(selector_of(packet.header), packet.payload.size());
-    copy_bytes(receive->buffer.data(), packet.payload.data(), packet.payload.size());
-    receive->complete();
-  } else {
-    deliver_unusual(*receive, packet);
+    deliver(*receive, packet.payload);
+    return !queues.posted.empty();
   }
-  return !queues.posted.empty();
-}
-
-[[gnu::noinline]] void Engine::deliver_unusual(ReceiveRequest& receive, const transport::Packet& packet) {
-  receive.accept(selector_of(packet.header), packet.payload.size());
-  deliver(receive, packet.payload);
-}
-
-[[gnu::noinline]] void Engine::keep_eager(Matcher& matcher, Peer& peer, const transport::Packet& packet) {
-  Message& message = keep(matcher, peer, packet.header, packet.payload.size());
+  Message& message = keep(queues, sender, packet.header, packet.payload.size());
   copy_bytes(message.payload().data(), packet.payload.data(), packet.payload.size());
+  return true;
 }
 
 [[gnu::noinline]] bool Engine::on_protocol_packet(Peer& peer, const transport::Packet& packet) {
@@ -175,8 +183,16 @@ void Engine::take_offer(Peer& peer, const Selector& selector, std::span<const st
   receive.complete();
 }
 
+bool Engine::take_unexpected(Matcher& matcher, ReceiveRequest& receive) {
+  Message* message = matcher.unexpected.find_message(receive.selector);
+  if (message == nullptr) return false;
+  matcher.unexpected.erase(*message);
+  hand_over(*message, receive);
+  return true;
+}
+
 void Engine::hand_over(Message& message, ReceiveRequest& receive) {
-  notify(Event::unexpected_received, receive.port.context(), message.selector.source, message.selector.tag);
+  notify(Event::unexpected_received, receive.port().context(), message.selector.source, message.selector.tag);
   if (!labels_.empty()) [[unlikely]]
     inspect_unexpected(message, receive);
   Peer& sender = peer(message.from);

@@ -10,21 +10,26 @@ namespace skua::p2p {
 class Port;
 struct Peer;
 
+// A copy that lets the original stay in registers. It goes field by field, because wide loads of what has
+// just been stored narrowly stall.
+inline Buffer spill(const Buffer& buffer) {
+  return {buffer.address, buffer.count, buffer.type, buffer.device};
+}
+
 // What sends and receives have in common.
 class Transfer : public Request {
  public:
-  Port& port;
-  const Buffer buffer;
+  Port& port() const { return *port_; }
+
+  Buffer buffer;
   // For Transfers, which keeps a list of its own.
   Transfer* next_in_batch = nullptr;
 
  protected:
-  // Field by field, because wide loads of what has just been stored narrowly stall.
   Transfer(Lane& lane, Port& port, const Buffer& buffer)
-      : Request(lane),
-        port(port),
-        buffer{buffer.address, buffer.count, buffer.type, buffer.device},
-        type_(buffer.type) {}
+      : Request(lane), buffer(spill(buffer)), port_(&port), type_(buffer.type) {}
+
+  Port* port_;
 
  private:
   Ref<const Datatype> type_;
@@ -102,9 +107,15 @@ class SendRequest : public Transfer, public Queued<SendRequest> {
 // Stands for a message that was sent on the spot, so that the program can still cancel it.
 class SentRequest final : public Request {
  public:
-  SentRequest(Lane& lane, ProcessId receiver, std::uint64_t number)
-      : Request(lane), receiver_(receiver), number_(number) {
-    complete();
+  explicit SentRequest(Lane& lane) : Request(lane) {}
+
+  static SentRequest& take_from(RequestStock& stock, ProcessId receiver, std::uint64_t number) {
+    auto& request = static_cast<SentRequest&>(Request::take_from(stock));
+    request.receiver_ = receiver;
+    request.number_ = number;
+    request.status.cancelled = false;
+    request.complete_at_once();
+    return request;
   }
 
   // One that has gone back to its stock is reached only by a stale handle, and stays as it is.
@@ -115,13 +126,22 @@ class SentRequest final : public Request {
   void cancel() override;
 
  private:
-  ProcessId receiver_;
-  std::uint64_t number_;
+  ProcessId receiver_ = 0;
+  std::uint64_t number_ = 0;
 };
 
 class ReceiveRequest final : public Transfer, public Queued<ReceiveRequest> {
  public:
   ReceiveRequest(Port& port, const Buffer& buffer, int source, int tag);
+
+  // For a predefined type, which needs no reference.
+  static ReceiveRequest& take_from(RequestStock& stock, Port& port, const Buffer& buffer, Selector selector) {
+    auto& request = static_cast<ReceiveRequest&>(Request::take_from(stock));
+    request.port_ = &port;
+    request.buffer = spill(buffer);
+    request.selector = selector;
+    return request;
+  }
 
   Outcome finish() override;
   void withdraw() override;

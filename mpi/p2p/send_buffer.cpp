@@ -172,7 +172,7 @@ void BufferedRequest::cancel() {
   const Guard guard(lane().mutex);
   if (!is_complete() || (send_ == nullptr && number_ == 0)) return;
   reopen();
-  if (send_ == nullptr) return port.engine().recall(peer_, std::exchange(number_, 0), *this);
+  if (send_ == nullptr) return port().engine().recall(peer_, std::exchange(number_, 0), *this);
   is_cancelling_ = true;
   send_->withdraw_or_recall();
 }

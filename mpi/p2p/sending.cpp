@@ -55,10 +55,32 @@ bool put_controls(Peer& peer) {
 
 }  // namespace
 
-[[gnu::flatten]] bool Engine::put_longer(Peer& peer, transport::Header header, const Buffer& buffer) {
+[[gnu::flatten]] bool Engine::put_plain(Peer& peer, transport::Header header,
+                                        std::span<const std::byte> data) {
+  auto& endpoint = static_cast<transport::shm::ShmEndpoint&>(*peer.endpoint);
+  if (data.size() > transport::shm::Cell::capacity || !endpoint.has_free_cell()) [[unlikely]]
+    return put_longer(peer, header, data);
+  if (!peer_allows(peer, data.size())) [[unlikely]]
+    return false;
+  peer.count_eager(data.size());
+  endpoint.send_in_cell(packet_kind(Kind::eager), header, data);
+  return true;
+}
+
+[[gnu::flatten, gnu::noinline]] bool Engine::put_longer(Peer& peer, transport::Header header,
+                                                        std::span<const std::byte> data) {
+  return put_eager(peer, header, data.size(),
+                   [&](std::byte* payload) { copy_to_shared(payload, data.data(), data.size()); });
+}
+
+[[gnu::flatten]] bool Engine::put_packed(Peer& peer, transport::Header header, const Buffer& buffer) {
   const std::size_t bytes = buffer.bytes();
   return put_eager(peer, header, bytes,
-                   [&](std::byte* payload) { pack_payload(buffer, 0, {payload, bytes}); });
+                   [&](std::byte* payload) { pack_to_shared(buffer, 0, {payload, bytes}); });
+}
+
+void Engine::add_to_sent_stock() {
+  Request::create<SentRequest>(lane_, lane_).publish(nullptr).add_to(sent_stock_);
 }
 
 bool Engine::put_data(SendRequest& send, Kind kind, std::size_t bytes) {
@@ -208,8 +230,7 @@ bool Engine::announce(SendRequest& send) {
     const bool announced = bytes <= peer.packet_limit ? put_data(send, whole, bytes)
                                                       : put(peer, Kind::eager_head, send.header, bytes);
     if (!announced) return false;
-    ++peer.eager_messages;
-    peer.eager_bytes += bytes;
+    peer.count_eager(bytes);
     send.number = peer.eager_messages;
     send.stage = Stage::send_fragments;
   } else {

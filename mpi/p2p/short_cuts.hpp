@@ -14,7 +14,7 @@ inline Port* port_for(Communicator& comm, int rank) {
 inline void send(const Buffer& buffer, int destination, int tag, Communicator& comm) {
   const Port* port = port_for(comm, destination);
   if (port == nullptr || !port->try_send(buffer, destination, tag)) [[unlikely]]
-    p2p::send(buffer, destination, tag, comm);
+    p2p::send(spill(buffer), destination, tag, comm);
 }
 
 inline Request& isend(const Buffer& buffer, int destination, int tag, Communicator& comm) {
@@ -23,19 +23,20 @@ inline Request& isend(const Buffer& buffer, int destination, int tag, Communicat
       port != nullptr && buffer.device == nullptr ? port->try_start_send(buffer, destination, tag) : nullptr;
   if (sent != nullptr) [[likely]]
     return *sent;
-  return p2p::isend(buffer, destination, tag, comm);
+  return p2p::isend(spill(buffer), destination, tag, comm);
 }
 
 inline void receive(const Buffer& buffer, int source, int tag, Communicator& comm, Status& status) {
   const Port* port = port_for(comm, source);
   if (port == nullptr || !port->try_receive(buffer, source, tag, status)) [[unlikely]]
-    p2p::receive(buffer, source, tag, comm, status);
+    p2p::receive(spill(buffer), source, tag, comm, status);
 }
 
 inline Request& ireceive(const Buffer& buffer, int source, int tag, Communicator& comm) {
   Port* port = port_for(comm, source);
-  return port != nullptr ? port->start_receive(buffer, source, tag, comm)
-                         : p2p::ireceive(buffer, source, tag, comm);
+  if (port == nullptr) [[unlikely]]
+    return p2p::ireceive(spill(buffer), source, tag, comm);
+  return port->start_receive(buffer, source, tag, comm);
 }
 
 }  // namespace skua::p2p::short_cut

@@ -17,10 +17,19 @@ struct alignas(cache_line) Cell {
 
   // The packet's number, counted from 1. It is written last.
   std::atomic<std::uint32_t> stamp;
-  struct Label {
-    std::uint32_t kind : 8;
-    std::uint32_t shuttle : 4;
-    std::uint32_t bytes : 20;
+  // Not bit-fields, which the compiler writes in parts and reads back.
+  class Label {
+   public:
+    Label(PacketKind kind, unsigned shuttle, std::size_t bytes)
+        : bits_(kind | shuttle << 8 | static_cast<std::uint32_t>(bytes) << 12) {}
+
+    PacketKind kind() const { return bits_ & 0xff; }
+    unsigned shuttle() const { return bits_ >> 8 & 0xf; }
+    std::uint32_t bytes() const { return bits_ >> 12; }
+    bool is_in_cell() const { return bytes() <= capacity; }
+
+   private:
+    std::uint32_t bits_;
   } label;
   Header header;
   std::array<std::byte, capacity> payload;

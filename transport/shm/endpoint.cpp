@@ -55,6 +55,11 @@ std::size_t ShmEndpoint::eager_limit() const {
   return ring_beats_cross_memory() || node_load().is_oversubscribed() ? SIZE_MAX : 16 * KiB;
 }
 
+void ShmEndpoint::alert_receiver() {
+  if (!channel_.watched.load(std::memory_order_relaxed)) doorbell_.ring(slot_);
+  mailbox_.alarm.wake();
+}
+
 bool ShmEndpoint::has_room_by_now(std::size_t ring_bytes) {
   cells_consumed_ = channel_.cells_consumed.load(std::memory_order_acquire);
   bulk_consumed_ = channel_.bulk_consumed.load(std::memory_order_acquire);

@@ -17,6 +17,10 @@ class ShmEndpoint final : public Endpoint {
   std::size_t eager_limit() const override;
   std::byte* reserve(std::size_t bytes) override;
   void commit(PacketKind kind, Header header, std::size_t bytes) override;
+  // As far as this end knows.
+  bool has_free_cell() const { return has_room(0); }
+  // Then this is reserve(), a copy and commit(), for data that fits the cell.
+  void send_in_cell(PacketKind kind, Header header, std::span<const std::byte> data);
   RemoteMemory expose(const std::byte* memory, std::size_t bytes, bool will_poll) override;
   void promise_to_poll() override;
   bool prefers_packets(const RemoteMemory& remote) const override;
@@ -42,6 +46,9 @@ class ShmEndpoint final : public Endpoint {
     return cells_sent_ - cells_consumed_ < Channel::cell_count &&
            (ring_bytes == 0 || bulk_.position_after(ring_bytes) - bulk_consumed_ <= bulk_.capacity());
   }
+  template <class Fill>
+  void stamp_cell(Cell::Label label, Header header, Fill fill);
+  void alert_receiver();
   bool has_room_by_now(std::size_t ring_bytes);
 
   Channel& channel_;
@@ -69,12 +76,13 @@ inline std::byte* ShmEndpoint::reserve(std::size_t bytes) {
   return shuttle != Shuttles::none ? shuttles_->data(shuttle) : bulk_.payload(bytes);
 }
 
-inline void ShmEndpoint::commit(PacketKind kind, Header header, std::size_t bytes) {
-  const unsigned shuttle = shuttle_for(bytes);
+template <class Fill>
+void ShmEndpoint::stamp_cell(Cell::Label label, Header header, Fill fill) {
   Channel& channel = channel_;
   const std::uint32_t sent = ++cells_sent_;
   Cell& cell = channel.cell(sent - 1);
-  cell.label = {kind, shuttle, static_cast<std::uint32_t>(bytes)};
+  fill(cell);
+  cell.label = label;
   cell.header = header;
   cell.stamp.store(sent, std::memory_order_release);
   // Otherwise a stream of small messages would fill the store buffer and then wait for one line after
@@ -82,14 +90,24 @@ inline void ShmEndpoint::commit(PacketKind kind, Header header, std::size_t byte
   constexpr std::uint32_t cells_ahead = 8;
   prefetch_to_write(&channel.cell(sent + cells_ahead));
 
+  if (!channel.watched.load(std::memory_order_relaxed) || mailbox_.alarm.is_armed()) [[unlikely]]
+    alert_receiver();
+}
+
+inline void ShmEndpoint::commit(PacketKind kind, Header header, std::size_t bytes) {
+  const unsigned shuttle = shuttle_for(bytes);
+  stamp_cell({kind, shuttle, bytes}, header, [](Cell&) {});
   if (shuttle != Shuttles::none) {
     shuttles_->give(shuttle);
   } else if (bytes > Cell::capacity) {
     bulk_.advance(bytes);
   }
-  if (!channel.watched.load(std::memory_order_relaxed)) [[unlikely]]
-    doorbell_.ring(slot_);
-  mailbox_.alarm.wake();
+}
+
+inline void ShmEndpoint::send_in_cell(PacketKind kind, Header header, std::span<const std::byte> data) {
+  if (data.size() > Cell::capacity) __builtin_unreachable();
+  stamp_cell({kind, Shuttles::none, data.size()}, header,
+             [&](Cell& cell) { copy_bytes(cell.payload.data(), data.data(), data.size()); });
 }
 
 }  // namespace skua::transport::shm

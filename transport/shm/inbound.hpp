@@ -37,39 +37,41 @@ class Inbound {
   }
 
   // These need a packet.
-  Packet front() const {
+  Cell::Label label() const { return channel_.cell(cells_consumed_).label; }
+  Packet front(Cell::Label label) const {
     const Cell& cell = channel_.cell(cells_consumed_);
-    const Cell::Label label = cell.label;
-    const std::byte* payload = label.bytes <= Cell::capacity     ? cell.payload.data()
-                               : label.shuttle != Shuttles::none ? shuttles_->data(label.shuttle)
-                                                                 : bulk_.payload(label.bytes);
-    return {static_cast<PacketKind>(label.kind), cell.header, {payload, label.bytes}};
+    const std::byte* payload = cell.payload.data();
+    if (!label.is_in_cell()) [[unlikely]]
+      payload =
+          label.shuttle() != Shuttles::none ? shuttles_->data(label.shuttle()) : bulk_.payload(label.bytes());
+    return {
+        label.kind(), {cell.header.context, cell.header.source, cell.header.tag}, {payload, label.bytes()}};
   }
-  void pop() {
-    const Cell::Label label = channel_.cell(cells_consumed_++).label;
+  void pop(Cell::Label label) {
     // An eighth of a ring at a time, so that a sender that waits for room does not steal the line every time.
-    bool is_credit_due = cells_consumed_ % (Channel::cell_count / 8) == 0;
-    if (label.shuttle != Shuttles::none) {
-      shuttles_->take(label.shuttle);
-    } else if (label.bytes > Cell::capacity) {
-      bulk_.advance(label.bytes);
-      is_credit_due |= bulk_.position() - bulk_returned_ >= bulk_.capacity() / 8;
+    bool is_credit_due = ++cells_consumed_ % (Channel::cell_count / 8) == 0;
+    if (!label.is_in_cell()) [[unlikely]] {
+      if (label.shuttle() != Shuttles::none) {
+        shuttles_->take(label.shuttle());
+      } else {
+        bulk_.advance(label.bytes());
+        is_credit_due |= bulk_.position() - bulk_returned_ >= bulk_.capacity() / 8;
+      }
     }
     if (is_credit_due) [[unlikely]]
       return_credit();
   }
 
-  // True if there was a packet.
+  // Gives a bounded number of packets to `receive`, which returns false to leave the rest for later.
   template <class Receive>
-  bool drain(Receive receive) {
-    if (!has_packet()) return false;
+  void drain(Receive receive) {
     for (std::uint32_t left = Channel::cell_count; left != 0; --left) {
-      const Packet packet = front();
-      const bool go_on = packet.kind == Channel::invitation ? help(packet.payload) : receive(sender_, packet);
-      pop();
+      const Cell::Label label = this->label();
+      const Packet packet = front(label);
+      const bool go_on = packet.kind == Channel::invitation ? help(packet.payload) : receive(packet);
+      pop(label);
       if (!go_on || !has_packet()) break;
     }
-    return true;
   }
 
  private:

@@ -19,8 +19,9 @@ class alignas(cache_line) Alarm {
   // The time limit, under a second, also makes up for wake() having no fence.
   void sleep(std::uint32_t armed_word, std::int64_t nanoseconds);
 
+  bool is_armed() const { return (word_.load(std::memory_order_relaxed) & armed) != 0; }
   void wake() {
-    if ((word_.load(std::memory_order_relaxed) & armed) != 0) [[unlikely]]
+    if (is_armed()) [[unlikely]]
       wake_sleepers();
   }
 

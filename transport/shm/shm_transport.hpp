@@ -18,13 +18,17 @@ class ShmTransport {
   // Releases what came from a process that has ended. False while some of its packets are undelivered.
   bool forget(ProcessId id);
 
-  // Gives a bounded number of packets to `receive`, which is as Receiver::receive. True if there were any.
-  template <class Receive>
-  bool poll(Receive receive) {
+  // Calls `visit` with each channel that has a packet. True if there was any.
+  template <class Visit>
+  bool poll(Visit visit) {
     if (doorbell_.has_rung() || by_slot_.size() > watch_limit) [[unlikely]]
       update_watch();
     bool moved = false;
-    for (Inbound* channel : watched_) moved |= channel->drain(receive);
+    for (Inbound* channel : watched_) {
+      if (!channel->has_packet()) continue;
+      visit(*channel);
+      moved = true;
+    }
     return moved;
   }
 

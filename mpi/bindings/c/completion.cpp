@@ -40,6 +40,8 @@ class Batch {
     ++ended_;
   }
 
+  void skip_to(std::size_t position) { ended_ = position; }
+
   // The request stays as it is.
   [[gnu::cold, gnu::noinline]] void leave_pending(const Request& request, const Hindrance& hindrance) {
     note(std::make_unique<RequestFailure>(RequestFailure{hindrance, request.communicator()}));
@@ -66,16 +68,25 @@ class Batch {
   std::unique_ptr<RequestFailure> first_failure_;
 };
 
+[[gnu::noinline, gnu::flatten]] void wait_and_end(MPI_Request& handle, Batch& batch) {
+  Request* request = listed_request(handle);
+  try {
+    if (request != nullptr) wait(*request);
+    batch.end(request, handle);
+  } catch (const Hindrance& hindrance) {
+    batch.leave_pending(*request, hindrance);
+  }
+}
+
 // Each handle is read again in its turn, so that one that is listed twice is an error and not a crash.
 void end_all(std::span<MPI_Request> handles, StatusesOut statuses, Ending ending) {
   Batch batch(statuses, ending);
-  for (MPI_Request& handle : handles) {
-    Request* request = listed_request(handle);
-    try {
-      if (request != nullptr) wait(*request);
-      batch.end(request, handle);
-    } catch (const Hindrance& hindrance) {
-      batch.leave_pending(*request, hindrance);
+  for (std::size_t position = 0; position < handles.size(); ++position) {
+    if (ending == Ending::finish && try_to_end(handles[position], statuses[position])) [[likely]] {
+      statuses[position].set_error(MPI_SUCCESS);
+    } else {
+      batch.skip_to(position);
+      wait_and_end(handles[position], batch);
     }
   }
   batch.throw_if_failed();
@@ -87,7 +98,10 @@ void throw_failure(const RequestFailure& failure) { throw failure; }
 
 [[gnu::flatten]] void wait_all(std::span<MPI_Request> handles, StatusesOut statuses) {
   // A bad handle is refused before any request has been ended.
-  for (MPI_Request handle : handles) announce_wait(listed_request(handle));
+  for (MPI_Request handle : handles) {
+    if (stock_request(handle) == nullptr) [[unlikely]]
+      announce_wait(listed_request(handle));
+  }
   end_all(handles, statuses, Ending::finish);
 }
 

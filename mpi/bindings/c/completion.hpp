@@ -22,6 +22,27 @@ inline Request* active_request(Argument<MPI_Request> handle) {
   return request.is_active() ? &request : nullptr;
 }
 
+inline void return_to_stock(Request& request, MPI_Request& handle, StatusOut status) {
+  handle = MPI_REQUEST_NULL;
+  status = request.status;
+  request.return_to_stock();
+}
+
+// Null unless the handle is that of a request from a stock, which is how most begin and end.
+inline Request* stock_request(MPI_Request handle) {
+  Request* request = RequestTable::find(Handles<Request>::index_of(handle));
+  return request != nullptr && request->is_from_stock() ? request : nullptr;
+}
+
+// Ends a request if that is all that a wait has to do, and there is nothing to it.
+inline bool try_to_end(MPI_Request& handle, StatusOut status) {
+  Request* request = stock_request(handle);
+  if (request == nullptr || !request->can_return_to_stock() || check::is_on) [[unlikely]]
+    return false;
+  return_to_stock(*request, handle, status);
+  return true;
+}
+
 // Gives the status of a complete or null request, and returns its failure if it has one.
 inline std::unique_ptr<RequestFailure> end_request(Request* request, MPI_Request& handle, StatusOut status,
                                                    Ending ending) {
@@ -31,9 +52,7 @@ inline std::unique_ptr<RequestFailure> end_request(Request* request, MPI_Request
   }
   if (check::is_on) check::request_complete(*request, ending == Ending::finish);
   if (ending == Ending::finish && request->can_return_to_stock()) [[likely]] {
-    handle = MPI_REQUEST_NULL;
-    status = request->status;
-    request->return_to_stock();
+    return_to_stock(*request, handle, status);
     return nullptr;
   }
   if (ending == Ending::finish && !request->is_persistent()) handle = MPI_REQUEST_NULL;
@@ -47,6 +66,7 @@ inline void end_one(Request* request, MPI_Request& handle, StatusOut status, End
 }
 
 inline void wait_one(MPI_Request& handle, StatusOut status) {
+  if (try_to_end(handle, status)) return;
   Request* request = active_request({handle, "request"});
   if (request != nullptr) wait(*request);
   end_one(request, handle, status, Ending::finish);
