@@ -98,8 +98,10 @@ void skua_fortran_end_view(int datatype) {
 
 void skua_fortran_end_copy(SectionCopy* copy, const int* request) {
   std::unique_ptr<SectionCopy> owned(copy);
-  if (request == nullptr) return owned->copy_out();
-  dynamic_cast<TaskRequest&>(*find<Request>(*request)).add(std::make_unique<CopiedOperand>(std::move(owned)));
+  // A collective of no data has no task.
+  auto* task = request != nullptr ? dynamic_cast<TaskRequest*>(find<Request>(*request)) : nullptr;
+  if (task == nullptr) return owned->copy_out();
+  task->add(std::make_unique<CopiedOperand>(std::move(owned)));
 }
 
 }  // namespace skua::fortran
