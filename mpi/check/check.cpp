@@ -3,7 +3,7 @@
 #include "mpi/check/check.hpp"
 
 #include <chrono>
-#include <unordered_map>
+#include <vector>
 
 #include "mpi/base/parameters.hpp"
 #include "mpi/check/collectives.hpp"
@@ -24,19 +24,19 @@ class Requests {
  public:
   void add(const Request& request, std::unique_ptr<Operation> operation) {
     const Guard guard(mutex_);
+    if (request.index() >= operations_.size()) operations_.resize(request.index() + 1);
     operations_[request.index()].swap(operation);
   }
 
   Operation* find(const Request& request) {
     const Guard guard(mutex_);
-    const auto found = operations_.find(request.index());
-    return found != operations_.end() ? found->second.get() : nullptr;
+    return request.index() < operations_.size() ? operations_[request.index()].get() : nullptr;
   }
 
   // The operation is destroyed once the lock is free.
-  auto take(const Request& request) {
+  std::unique_ptr<Operation> take(const Request& request) {
     const Guard guard(mutex_);
-    return operations_.extract(request.index());
+    return request.index() < operations_.size() ? std::move(operations_[request.index()]) : nullptr;
   }
 
   auto take_all() {
@@ -46,7 +46,8 @@ class Requests {
 
  private:
   OptionalMutex mutex_;
-  std::unordered_map<HandleIndex, std::unique_ptr<Operation>> operations_;
+  // By the index of the request.
+  std::vector<std::unique_ptr<Operation>> operations_;
 };
 
 Requests& requests = *new Requests;
@@ -89,7 +90,7 @@ void poll_lanes() {
 }
 
 class Checker final : public Observer, public p2p::Inspector {
-  void begin(UserCall& call) noexcept override {
+  [[gnu::flatten]] void begin(UserCall& call) noexcept override {
     if (call.chapter == "point_to_point") begin_message(call);
     if (memcheck::is_running && (threads_enabled || Operation::hides_buffers()))
       CheckedCall::of(call).muted.emplace();
@@ -103,7 +104,7 @@ class Checker final : public Observer, public p2p::Inspector {
     while (std::chrono::steady_clock::now() < deadline) poll_lanes();
   }
 
-  void end(UserCall& call) noexcept override {
+  [[gnu::flatten]] void end(UserCall& call) noexcept override {
     // A mismatch should be reported before the program acts on a wrong result.
     if (has_collective(call) && call.comm != nullptr && runtime::is_active()) {
       const Guard guard(call.comm->lane().mutex);
@@ -135,12 +136,13 @@ void take_stock() {
   const auto left = requests.take_all();
   const Operation* pending = nullptr;
   int pending_count = 0;
-  for (const auto& [index, operation] : left) {
-    if (Request::find(index) == nullptr) continue;
+  for (HandleIndex index = 0; index < left.size(); ++index) {
+    const Operation* operation = left[index].get();
+    if (operation == nullptr || Request::find(index) == nullptr) continue;
     if (!operation->is_pending()) {
       count_leak("request", operation->origin);
     } else if (pending_count++ == 0 || operation->origin < pending->origin) {
-      pending = operation.get();
+      pending = operation;
     }
   }
   if (pending != nullptr && is_checked(Topic::requests)) {
@@ -200,10 +202,10 @@ void start_checked(Request& request) {
   if (memcheck::is_running) muted.emplace();
 }
 
-void request_complete(const Request& request, bool ends) {
+[[gnu::flatten]] void request_complete(const Request& request, bool ends) {
   Operation* operation = requests.find(request);
   if (operation == nullptr) return;
-  CheckedCall::of(*UserCall::current()).has_collective |= operation->is_collective;
+  if (operation->is_collective) CheckedCall::of(*UserCall::current()).has_collective = true;
   operation->conclude();
   if (ends && !request.is_persistent()) requests.take(request);
 }

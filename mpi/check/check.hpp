@@ -24,7 +24,7 @@ void forget(const Communicator& comm);
 [[gnu::cold]] void start_checked(Request& request);
 inline void start_request(Request& request) { is_on ? start_checked(request) : request.start(); }
 // The program learns that a request is complete, and `ends` it unless it only asked for its status.
-[[gnu::cold]] void request_complete(const Request& request, bool ends);
+void request_complete(const Request& request, bool ends);
 [[gnu::cold]] void request_freed(const Request& request);
 
 }  // namespace skua::check

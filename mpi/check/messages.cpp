@@ -24,6 +24,14 @@ Origin origin_of(const p2p::ReceiveRequest& receive) {
   return {.name = {"a receive"}, .rank = runtime::self()};
 }
 
+[[noreturn, gnu::cold, gnu::noinline]] void report_conflict(Topic topic, const p2p::Label& label, int tag,
+                                                            const p2p::ReceiveRequest& receive) {
+  const auto [origin, signature] = std::bit_cast<LabelText>(label);
+  report(topic, concat("the types of a message with tag ", tag, " and of its receive differ"),
+         {{origin, concat("sends ", signature.describe())},
+          {origin_of(receive), concat("receives ", Signature(receive.buffer).describe())}});
+}
+
 }  // namespace
 
 const p2p::Label& make_label(const Buffer& message) {
@@ -44,14 +52,11 @@ const p2p::Label& make_label(const Buffer& message) {
 
 void compare_label(const p2p::Label& label, const p2p::Selector& message,
                    const p2p::ReceiveRequest& receive) {
-  const auto [origin, signature] = std::bit_cast<LabelText>(label);
   // A message that is only too long is MPI_ERR_TRUNCATE, which the program may handle.
   if (receive.buffer.count == 0) return;
-  const std::optional<Topic> topic = signature.conflict_with(*receive.buffer.type);
-  if (!topic) return;
-  report(*topic, concat("the types of a message with tag ", message.tag, " and of its receive differ"),
-         {{origin, concat("sends ", signature.describe())},
-          {origin_of(receive), concat("receives ", Signature(receive.buffer).describe())}});
+  const Signature signature = std::bit_cast<LabelText>(label).signature;
+  if (const std::optional<Topic> topic = signature.conflict_with(*receive.buffer.type))
+    report_conflict(*topic, label, message.tag, receive);
 }
 
 }  // namespace skua::check

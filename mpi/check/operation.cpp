@@ -8,7 +8,6 @@
 
 #include "mpi/base/scratch.hpp"
 #include "mpi/check/signature.hpp"
-#include "mpi/core/observer.hpp"
 #include "mpi/datatype/runs.hpp"
 
 namespace skua::check {
@@ -21,11 +20,14 @@ struct Claim {
 
 // The memory that pending operations write, by its lowest address. No two claims share a byte.
 struct Claims {
+  using List =
+      std::multimap<std::uintptr_t, Claim, std::less<>, Recycler<std::pair<const std::uintptr_t, Claim>>>;
+
   auto& like(const Region& region) { return region.has_gaps() ? gapped : solid; }
 
   OptionalMutex mutex;
-  std::multimap<std::uintptr_t, Claim> solid;
-  std::multimap<std::uintptr_t, Claim> gapped;
+  List solid;
+  List gapped;
 };
 
 Claims& claims = *new Claims;
@@ -103,12 +105,7 @@ void tell_memcheck(const Buffer& buffer, void (*request)(const void*, std::size_
 
 }  // namespace
 
-bool Operation::is_needed_by(const UserCall& call) {
-  return call.gives_request || threads_enabled || memcheck::is_running || !claims.solid.empty() ||
-         !claims.gapped.empty();
-}
-
-void Operation::reads(const Buffer& buffer) {
+[[gnu::flatten]] void Operation::reads(const Buffer& buffer) {
   if (buffer.bytes() == 0) return;
   sent_.push_back({buffer});
   if (!buffer.type->is_predefined()) types_.emplace_back(buffer.type);
@@ -131,11 +128,13 @@ void Operation::claim() {
     claims.like(region).emplace(region.hull().begin, Claim{&region, this});
   }
   has_claims_ = true;
+  ++claimants_;
 }
 
 void Operation::drop_claims() {
   if (!std::exchange(has_claims_, false)) return;
   const Guard guard(claims.mutex);
+  --claimants_;
   for (const Region& region : written_) {
     auto& list = claims.like(region);
     auto claim = list.lower_bound(region.hull().begin);
@@ -195,16 +194,5 @@ std::optional<Origin> Operation::writer_of(const Buffer& buffer) {
 }
 
 bool Operation::hides_buffers() { return hiding_operations != 0; }
-
-CheckedCall& CheckedCall::of(UserCall& call) {
-  if (!call.checks) call.checks = std::make_unique<CheckedCall>();
-  return static_cast<CheckedCall&>(*call.checks);
-}
-
-Operation& CheckedCall::operation_of(UserCall& call) {
-  std::unique_ptr<Operation>& operation = of(call).operation;
-  if (!operation) operation = std::make_unique<Operation>(Origin::of(call));
-  return *operation;
-}
 
 }  // namespace skua::check

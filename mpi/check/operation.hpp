@@ -7,13 +7,14 @@
 #include "mpi/base/memcheck.hpp"
 #include "mpi/check/origin.hpp"
 #include "mpi/check/overlap.hpp"
-#include "mpi/core/extension.hpp"
+#include "mpi/check/recycling.hpp"
+#include "mpi/core/observer.hpp"
 
 namespace skua::check {
 
 // The buffers of one call, which belong to MPI until the program learns that the operation is complete.
 // Only the thread that holds its request uses one.
-class Operation {
+class Operation : public Recycled {
  public:
   explicit Operation(const Origin& origin) : origin(origin) {}
   ~Operation() { release(); }
@@ -21,7 +22,9 @@ class Operation {
   Operation& operator=(const Operation&) = delete;
 
   // False for a blocking call that writes one buffer, if there is nothing to check its buffers against.
-  static bool is_needed_by(const UserCall& call);
+  static bool is_needed_by(const UserCall& call) {
+    return call.gives_request || threads_enabled || memcheck::is_running || claimants_ != 0;
+  }
 
   void reads(const Buffer& buffer);
   void writes(const Buffer& buffer);
@@ -54,18 +57,28 @@ class Operation {
     std::size_t checksum = 0;
   };
 
-  std::vector<Sent> sent_;
-  std::vector<Region> written_;
+  // The operations that have claims. It is under their lock.
+  [[gnu::visibility("hidden")]] static inline std::size_t claimants_ = 0;
+
+  std::vector<Sent, Recycler<Sent>> sent_;
+  std::vector<Region, Recycler<Region>> written_;
   std::vector<Ref<const Datatype>> types_;
   bool is_pending_ = false;
   bool has_claims_ = false;
 };
 
 // What is kept for the length of a UserCall.
-struct CheckedCall : Extension {
-  static CheckedCall& of(UserCall& call);
-  // Makes it on first use.
-  static Operation& operation_of(UserCall& call);
+struct CheckedCall final : Extension, Recycled {
+  // These make it on first use.
+  static CheckedCall& of(UserCall& call) {
+    if (!call.checks) call.checks = std::make_unique<CheckedCall>();
+    return static_cast<CheckedCall&>(*call.checks);
+  }
+  static Operation& operation_of(UserCall& call) {
+    std::unique_ptr<Operation>& operation = of(call).operation;
+    if (!operation) operation = std::make_unique<Operation>(Origin::of(call));
+    return *operation;
+  }
 
   std::unique_ptr<Operation> operation;
   // Once it has been found on the stack, which is slow.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bitset>
 
 #include "mpi/base/error.hpp"
 #include "mpi/base/parsing.hpp"
@@ -15,8 +14,6 @@ namespace {
 constexpr std::array<std::string_view, 8> topic_names{"collectives", "types",    "bytes",   "changes",
                                                       "overlaps",    "requests", "handles", "undefined"};
 
-constinit std::bitset<topic_names.size()> skipped;
-
 }  // namespace
 
 void skip_topics(std::string_view list) {
@@ -27,11 +24,9 @@ void skip_topics(std::string_view list) {
       for (const std::string_view topic : topic_names) valid += concat(valid.empty() ? "" : ", ", topic);
       fail(ErrorClass::arg, "check_skip has '", word, "', but takes only ", valid);
     }
-    skipped.set(name - topic_names.begin());
+    skipped_topics |= 1U << (name - topic_names.begin());
   }
 }
-
-bool is_checked(Topic topic) { return !skipped[static_cast<std::size_t>(topic)]; }
 
 void report(Topic topic, std::string_view finding, std::initializer_list<Side> sides) {
   std::string text = concat("check: ", finding, " [", topic_names[static_cast<std::size_t>(topic)], ']');

@@ -16,7 +16,8 @@ enum class Topic { collectives, types, bytes, changes, overlaps, requests, handl
 
 // Throws if the list has a word that is no topic.
 void skip_topics(std::string_view list);
-bool is_checked(Topic topic);
+[[gnu::visibility("hidden")]] inline unsigned skipped_topics = 0;
+inline bool is_checked(Topic topic) { return (skipped_topics >> static_cast<unsigned>(topic) & 1U) == 0; }
 
 // One of the calls that a finding is about.
 struct Side {
