@@ -12,11 +12,9 @@
 namespace skua::check {
 namespace {
 
-int neighbour(const Communicator& comm, int step) { return (comm.rank() + step + comm.size()) % comm.size(); }
+using coll::is_root;
 
-bool is_root(int root, const Communicator& comm) {
-  return root == (comm.is_inter() ? root_rank : comm.rank());
-}
+int neighbour(const Communicator& comm, int step) { return (comm.rank() + step + comm.size()) % comm.size(); }
 
 // Collects the description of the current call.
 class Description : public Collective {

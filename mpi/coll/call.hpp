@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "mpi/coll/node/turn.hpp"
 #include "mpi/coll/offload/slot.hpp"
 #include "mpi/coll/placement.hpp"
@@ -18,6 +16,8 @@ struct Series {
 // One run of a collective, as its algorithm sees it. It is the first parameter of every algorithm.
 // A call may also be for some of the communicator's ranks, which it then numbers from 0.
 struct Call {
+  static constexpr int tag_limit = 1 << 30;
+
   Schedule& schedule;
   p2p::Port& port;
   int tag;
@@ -63,6 +63,8 @@ struct Call {
     return placement == nullptr ? size : static_cast<int>(placement->ranks_on(placement->own_node()).size());
   }
   Call within_node() const;
+  // For messages that ranks which disagree on the call must not take for its data.
+  Call aside() const;
 
   // The rest need a placement.
 
@@ -106,70 +108,18 @@ class Messages {
 // Whether so many ranks may each send straight to any other, across nodes.
 bool are_few(int ranks);
 
-// A communicator's state for collectives. Members need the lane's lock.
-class Team : public Extension {
- public:
-  explicit Team(const Communicator& comm);
-
-  static Team& of(Communicator& comm) {
-    return comm.collectives ? static_cast<Team&>(*comm.collectives) : gather(comm);
-  }
-  // For a blocking call. A request looks for itself, whenever it is started.
-  static Team& unbroken(Communicator& comm) {
-    if (!comm.collectives) [[unlikely]]
-      comm.health.throw_if_broken();
-    return of(comm);
-  }
-  void seal() override;
-
-  // All ranks start collectives in the same order, so counting gives them the same tag.
-  Call next_call(Schedule& schedule) { return make_call(schedule, calls_++ % tag_range, blocking_); }
-  // For a call that has done nothing.
-  void take_back_call() { --calls_; }
-  // So says the standard of all forms together. But programs such as mpi4py interleave blocking and
-  // nonblocking ones differently on each rank, which other MPIs allow, so those are counted apart.
-  Call nonblocking_call(Schedule& schedule) {
-    return make_call(schedule, 2 * tag_range + nonblocking_calls_++ % tag_range, nonblocking_);
-  }
-  // Ranks may start persistent collectives in different orders, so each has a tag and a series to itself.
-  Call persistent_call(Schedule& schedule, Series& own) {
-    return make_call(schedule, tag_range + persistent_calls_++ % tag_range, own);
-  }
-
- private:
-  static constexpr unsigned tag_range = 1U << 29;
-
-  static Team& gather(Communicator& comm);
-
-  Call make_call(Schedule& schedule, unsigned tag, Series& series) {
-    return {schedule,
-            port_,
-            static_cast<int>(tag),
-            port_.rank(),
-            size_,
-            is_far_,
-            placement_.get(),
-            can_share_board_ ? &series.board : nullptr,
-            local_port_ ? &*local_port_ : nullptr,
-            &series};
-  }
-
-  p2p::Port port_;
-  std::optional<p2p::Port> local_port_;
-  int size_;
-  std::shared_ptr<const Placement> placement_;
-  bool is_far_;
-  bool can_share_board_;
-  unsigned calls_ = 0;
-  unsigned persistent_calls_ = 0;
-  Series blocking_;
-  unsigned nonblocking_calls_ = 0;
-  Series nonblocking_;
-};
+[[gnu::cold]] void defer_truncation(const Call& call, std::size_t bytes, std::size_t room);
 
 // The bytes of a block that fit `room`. Any more are reported as MPI_ERR_TRUNCATE when the call ends.
-std::size_t fit(const Call& call, std::size_t bytes, std::size_t room);
+inline std::size_t fit(const Call& call, std::size_t bytes, std::size_t room) {
+  if (bytes > room) defer_truncation(call, bytes, room);
+  return std::min(bytes, room);
+}
+
 // What a rank sends to itself.
-void copy_own_block(const Call& call, const Buffer& from, const Buffer& to);
+inline void copy_own_block(const Call& call, const Buffer& from, const Buffer& to) {
+  const std::size_t bytes = fit(call, from.bytes(), to.bytes());
+  from.is_plain() && to.is_plain() ? copy_bytes(to.data(), from.data(), bytes) : copy(from, to, bytes);
+}
 
 }  // namespace skua::coll

@@ -18,6 +18,10 @@ enum class Form { blocking, nonblocking, persistent };
 using OptionalBuffer = std::optional<Buffer>;
 using OptionalBlocks = std::optional<Blocks>;
 
+inline bool is_root(int root, const Communicator& comm) {
+  return root == (comm.is_inter() ? root_rank : comm.rank());
+}
+
 Request* barrier(Form form, Communicator& comm);
 // The last collective of an intracommunicator. After it no rank needs another, in a component either.
 void final_barrier(Communicator& comm);

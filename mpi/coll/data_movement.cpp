@@ -39,7 +39,7 @@ Task allgather_among_many(const Call& call, const OptionalBuffer& send, const Bl
   for (const Buffer& block : receive.listed()) longest = std::max(longest, block.bytes());
   const Buffer own = send ? *send : receive[call.rank];
 
-  node::Turn turn(board_slot_for_readers(call));
+  node::Turn turn(longest != 0 ? board_slot_for_readers(call) : nullptr);
   co_await turn.come(call, longest);
   if (call.is_far) {
     if (send) copy_own_block(call, own, receive[call.rank]);
@@ -52,7 +52,8 @@ Task allgather_among_many(const Call& call, const OptionalBuffer& send, const Bl
 
 Task run_allgather(const Call& call, const OptionalBuffer& send, const Blocks& receive) {
   if (!call.is_pair()) return allgather_among_many(call, send, receive);
-  return algorithms::pair_exchange(call, send ? *send : receive[call.rank], send, receive);
+  return algorithms::pair_exchange(
+      call, {send ? *send : receive[call.rank], receive[1 - call.rank], send, receive[call.rank]});
 }
 
 Task run_allgather_between(const Call& call, const OptionalBuffer& send, const Blocks& receive) {
@@ -75,7 +76,9 @@ Task alltoall_among_many(const Call& call, const OptionalBlocks& send, const Blo
 Task run_alltoall(const Call& call, const OptionalBlocks& send, const Blocks& receive) {
   if (!call.is_pair()) return alltoall_among_many(call, send, receive);
   if (!send) return algorithms::pairwise_swap(call, receive);
-  return algorithms::pair_exchange(call, (*send)[1 - call.rank], (*send)[call.rank], receive);
+  const int other = 1 - call.rank;
+  return algorithms::pair_exchange(call,
+                                   {(*send)[other], receive[other], (*send)[call.rank], receive[call.rank]});
 }
 
 }  // namespace
@@ -88,8 +91,9 @@ Task run_barrier(const Call& call) {
 }
 
 Task run_bcast(const Call& call, const Buffer& buffer, const int& root) {
-  return call.is_pair() ? algorithms::binomial_bcast(call, buffer, root)
-                        : bcast_among_many(call, buffer, root);
+  if (!call.is_pair()) return bcast_among_many(call, buffer, root);
+  return call.rank == root ? algorithms::send_to(call, buffer, 1 - root)
+                           : algorithms::receive_from(call, buffer, root);
 }
 
 Task run_scatter(const Call& call, const Blocks& send, const OptionalBuffer& receive, const int& root) {
@@ -108,6 +112,7 @@ Request* barrier(Form form, Communicator& comm) {
 void final_barrier(Communicator& comm) { launch(Form::blocking, comm, run_barrier); }
 
 Request* bcast(Form form, const Buffer& buffer, int root, Communicator& comm) {
+  if (buffer.bytes() == 0 && !comm.is_inter()) return stand_by(form, comm);
   if (short_cut::attempt(form, comm, [&](const Call& call) { return short_cut::bcast(call, buffer, root); }))
     return nullptr;
   if (comm.is_inter()) return launch(form, comm, intercomm::bcast, buffer, root);

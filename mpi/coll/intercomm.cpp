@@ -36,10 +36,8 @@ Task barrier(const Call& call) {
 }
 
 Task bcast(const Call& call, const Buffer& buffer, const int& root) {
-  Messages messages(call);
-  if (root == root_rank) messages.send(buffer, leader);
-  if (root >= 0 && call.rank == leader) messages.receive(buffer, root);
-  co_await messages.done();
+  if (root == root_rank) co_await algorithms::send_to(call, buffer, leader);
+  if (root >= 0 && call.rank == leader) co_await algorithms::receive_from(call, buffer, root);
   const Call local = call.local();
   if (root >= 0) co_await run_bcast(local, buffer, leader);
 }
@@ -97,9 +95,7 @@ Task allgather(const Call& call, const Buffer& send, const Blocks& receive) {
 Task reduce(const Call& call, const OptionalBuffer& send, const Buffer& receive, const Reducer& reducer,
             const int& root) {
   if (root == root_rank) {
-    Messages messages(call);
-    messages.receive(receive, leader);
-    co_await messages.done();
+    co_await algorithms::receive_from(call, receive, leader);
   } else if (root == every_rank) {
     const Call local = call.local();
     co_await reduce_across(call, send, reducer, leader, &receive);

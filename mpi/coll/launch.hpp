@@ -2,8 +2,7 @@
 
 #include <tuple>
 
-#include "mpi/coll/call.hpp"
-#include "mpi/coll/collectives.hpp"
+#include "mpi/coll/team.hpp"
 #include "mpi/core/task_request.hpp"
 #include "mpi/datatype/reducer.hpp"
 
@@ -75,7 +74,7 @@ Request* launch(Form form, Communicator& comm, Algorithm<Arguments...> algorithm
     Team& team = Team::unbroken(comm);
     Schedule schedule(lane, true, &comm.health);
     algorithm(team.next_call(schedule), arguments...).throw_if_failed();
-    schedule.throw_deferred();
+    team.conclude(schedule);
     return nullptr;
   }
   auto& request = Request::create<CollectiveRequest<Arguments...>>(lane, form, comm, algorithm, arguments...);

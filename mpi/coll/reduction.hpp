@@ -53,4 +53,6 @@ class Reduction {
 // Stands for the root of an allreduce.
 inline constexpr int every_rank = -1;
 
+inline bool gets_result(int rank, int root) { return root == every_rank || root == rank; }
+
 }  // namespace skua::coll

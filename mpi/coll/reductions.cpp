@@ -14,11 +14,8 @@ namespace skua::coll {
 namespace {
 
 Reducer make_reducer(const Op& op, const OptionalBuffer& send, const Buffer& receive) {
-  if (op.is_one_sided_only()) fail(ErrorClass::op, op.name(), " is only for one-sided accumulation");
   return {op, send ? *send->type : *receive.type};
 }
-
-Task do_nothing(const Call& /*call*/) { return {}; }
 
 // True if there is nothing to combine.
 bool finish_trivially(const Call& call, const OptionalBuffer& send, const Buffer& input,
@@ -107,13 +104,13 @@ Task run_reduce(const Call& call, const OptionalBuffer& send, const Buffer& rece
   node::Turn turn(board_slot_for(call, reducer));
   co_await turn.come(call, input.bytes());
 
-  const bool gets_result = root == every_rank || root == call.rank;
+  const bool collects = gets_result(call.rank, root);
   if (device::is_worth_trying(call, reducer, input.bytes())) {
     bool reduced = false;
-    co_await device::try_to_reduce(call, reducer, input, gets_result ? &receive : nullptr, 0, reduced);
+    co_await device::try_to_reduce(call, reducer, input, collects ? &receive : nullptr, 0, reduced);
     if (reduced) co_return;
   }
-  const Reduction reduction(input, gets_result ? &receive : nullptr, reducer);
+  const Reduction reduction(input, collects ? &receive : nullptr, reducer);
   Task task = goes_by_nodes(call, reducer) ? cluster::reduce(call, turn.board(), reduction, root)
                                            : level::reduce(call, turn.board(), reduction, root);
   co_await task;
@@ -122,7 +119,7 @@ Task run_reduce(const Call& call, const OptionalBuffer& send, const Buffer& rece
 
 Request* reduce(Form form, const OptionalBuffer& send, const Buffer& receive, const Op& op, int root,
                 Communicator& comm) {
-  if (root == proc_null) return launch(form, comm, do_nothing);
+  if (root == proc_null) return stand_by(form, comm);
   const Reducer reducer = make_reducer(op, root == root_rank ? std::nullopt : send, receive);
   return launch_reduce(form, comm, send, receive, reducer, root);
 }

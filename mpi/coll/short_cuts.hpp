@@ -2,8 +2,10 @@
 
 #include "mpi/coll/device/reduction.hpp"
 #include "mpi/coll/node/algorithms.hpp"
+#include "mpi/coll/node/meeting.hpp"
 #include "mpi/coll/node/reduce_steps.hpp"
 #include "mpi/coll/offload/library.hpp"
+#include "mpi/coll/team.hpp"
 
 // A blocking collective of one step, on one node, takes about as long to set up as a task as to run. These
 // take the same step as its algorithm, so each rank may choose for itself. They do nothing if they return
@@ -18,20 +20,15 @@ template <class Attempt>
   Team& team = Team::of(comm);
   Schedule schedule(comm.lane(), true, &comm.health);
   const Call call = team.next_call(schedule);
-  if (call.board_slot != nullptr && !call.is_far && run(call)) return true;
-  team.take_back_call();
-  return false;
+  const bool is_done = call.board_slot != nullptr && !call.is_far && run(call);
+  is_done ? team.conclude(schedule) : team.take_back_call();
+  return is_done;
 }
 
 inline bool barrier(const Call& call) {
   node::Board* board = call.board_slot->board();
-  if (board == nullptr) return false;
-  const node::Board::Step step = board->plan(0);
-  call.schedule.wait([&] { return board->can_write(step); });
-  board->publish(step);
-  call.schedule.wait([&] { return board->others_have_published(step); });
-  board->retire(step);
-  return true;
+  if (board != nullptr) call.schedule.wait(node::Meeting(call, *board));
+  return board != nullptr;
 }
 
 inline bool bcast(const Call& call, const Buffer& buffer, int root) {
@@ -44,21 +41,21 @@ inline bool bcast(const Call& call, const Buffer& buffer, int root) {
 inline bool reduce(const Call& call, const Buffer& input, const Buffer& output, const Reducer& reducer,
                    int root) {
   node::Board* board = call.board_slot->board();
-  const bool gets_result = root == every_rank || root == call.rank;
-  if (board == nullptr || !input.is_plain() || (gets_result && !output.is_plain())) return false;
+  const bool collects = gets_result(call.rank, root);
+  if (board == nullptr || !input.is_plain() || (collects && !output.is_plain())) return false;
   const Reduction reduction(reducer, input.data(), output.data(), input.bytes());
   if (!node::takes_one_step(call, *board, reduction) ||
       device::is_worth_trying(call, reducer, reduction.bytes))
     return false;
 
-  const node::Board::Step step = board->plan(reduction.bytes);
+  const node::Board::Step step = board->plan(call.tag, reduction.bytes);
   if (call.rank != root) {
     call.schedule.wait([&] { return board->can_write(step); });
     node::publish_operand(*board, step, reduction, 0, reduction.bytes);
   }
-  if (gets_result) {
+  if (collects) {
     call.schedule.wait([&] { return board->others_have_published(step); });
-    node::combine_operands(call, *board, step, reduction, 0, reduction.bytes);
+    node::combine_operands(call, *board, step, reduction, 0, 0, {reduction.out, reduction.bytes});
   }
   board->retire(step);
   return true;

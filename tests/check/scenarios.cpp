@@ -382,6 +382,8 @@ const Scenario scenarios[] = {
     {"revocation", revoke},
     {"short_operand", [] { MPI_Reduce(in, out, odd(4, 3), MPI_INT, MPI_SUM, 0, world); }},
     {"count_on_board", [] { warm_up(); MPI_Allreduce(in, out, odd(3, 4), MPI_INT, MPI_SUM, world); }},
+    {"no_room", [] { MPI_Bcast(in, odd(1, 0), MPI_INT, 0, world); MPI_Bcast(in, 1, MPI_INT, 0, world); }},
+    {"no_data", [] { MPI_Bcast(in, odd(0, 1), MPI_INT, 0, world); }},
     {"operation_on_board", [] { warm_up(); MPI_Allreduce(in, out, 1, MPI_INT, odd(MPI_SUM, MPI_MAX), world); }},
 };
 // clang-format on

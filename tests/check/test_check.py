@@ -23,6 +23,8 @@ REPORTS = {
     "root": ("the roots differ", "0: MPI_Bcast * has root 0", "1: MPI_Bcast * has root 1"),
     "operation": ("the operations differ", "0: * has MPI_SUM", "1: * has MPI_MAX"),
     "count": ("the amounts of data differ", "0: * has 3 MPI_INT", "1: * has 4 MPI_INT"),
+    "no_room": ("amounts", "0: MPI_Bcast * has 1 MPI_INT", "1: MPI_Bcast * has 0 MPI_INT"),
+    "no_data": ("amounts", "0: MPI_Bcast * has 0 MPI_INT", "1: MPI_Bcast * has 1 MPI_INT"),
     "type": ("the types differ", "0: MPI_Ibcast * has 2 MPI_INT", "1: * has 2 MPI_FLOAT"),
     "in_place": ("MPI_IN_PLACE differ", "0: * has a send buffer", "1: * has MPI_IN_PLACE"),
     "persistent": ("the roots differ", "0: MPI_Reduce_init", "1: MPI_Reduce_init"),
@@ -153,6 +155,12 @@ class Findings(CheckTest):
             result = self.run_command(MPIRUN, "-n", 2, SCENARIOS, scenario)
             self.assertNotEqual(result.returncode, 0, result)
             self.assert_reports(result, "MPI_(Allr|R)educe: *(bytes|operation)")
+
+    def test_counts_of_which_one_is_zero_end_the_job_without_it(self) -> None:
+        for scenario, report in (("no_room", "rank 0 has sent data in an earlier"), ("no_data", "MPI_Bcast")):
+            result = self.run_command(MPIRUN, "-n", 2, SCENARIOS, scenario)
+            self.assertNotEqual(result.returncode, 0, result)
+            self.assertIn(report, result.stderr)
 
 
 @unittest.skipIf(SANITIZE, "needs the ordinary library")

@@ -1,6 +1,7 @@
 // Each collective against a model of its result.
 
 #include <algorithm>
+#include <cstdlib>
 #include <numeric>
 
 #include "tests/conformance/harness/trial.hpp"
@@ -311,6 +312,62 @@ TEST(Collective, Exscan) {
                                 type, trial.operation.op());
                     });
   });
+}
+
+TEST(NoData, ArgumentsAreStillChecked) {
+  const Comm comm = world_with_errors_returned();
+  MPI_Barrier(comm);
+  const Ints zeros(world_size());
+  const auto stale = static_cast<MPI_Datatype>(Type(committed(ask(MPI_Type_contiguous, 2, MPI_INT))));
+  int word = 0;
+  EXPECT_TRUE(is_refusal(MPI_Bcast(&word, 0, MPI_INT, 77, comm), MPI_ERR_ROOT, "77"));
+  EXPECT_TRUE(is_refusal(MPI_Bcast(&word, 0, stale, 0, comm), MPI_ERR_TYPE, "datatype"));
+  EXPECT_TRUE(is_refusal(MPI_Allgather(&word, 0, MPI_INT, &word, 0, stale, comm), MPI_ERR_TYPE, "recvtype"));
+  EXPECT_TRUE(is_refusal(MPI_Allreduce(&word, &word, 0, MPI_DOUBLE, MPI_BAND, comm), MPI_ERR_OP, "MPI_BAND"));
+  EXPECT_TRUE(
+      is_refusal(MPI_Reduce(&word, &word, 0, MPI_INT, MPI_REPLACE, 0, comm), MPI_ERR_OP, "MPI_REPLACE"));
+  EXPECT_TRUE(is_refusal(MPI_Allgatherv(&word, 0, MPI_INT, &word, zeros.data(), nullptr, MPI_INT, comm),
+                         MPI_ERR_ARG, "displs"));
+}
+
+// A null datatype keeps a rank's entry point from skipping the call.
+TEST(NoData, RanksMayTakeDifferentWaysThroughIt) {
+  const Comm comm = duplicate_world();
+  for (int round = 0; round < 60; ++round) {
+    const MPI_Datatype type = (round + world_rank()) % 2 == 0 ? MPI_INT : MPI_DATATYPE_NULL;
+    const int root = round % world_size();
+    MPI_Bcast(nullptr, 0, type, root, comm);
+    MPI_Gather(nullptr, 0, type, nullptr, 0, type, root, comm);
+    MPI_Scatter(nullptr, 0, type, nullptr, 0, type, root, comm);
+    MPI_Allgather(nullptr, 0, type, nullptr, 0, type, comm);
+    MPI_Alltoall(nullptr, 0, type, nullptr, 0, type, comm);
+    MPI_Allreduce(nullptr, nullptr, 0, type, MPI_BOR, comm);
+    EXPECT_EQ(reduce_int(round, MPI_SUM, comm), round * world_size());
+
+    int sum = 0;
+    Requests requests(2);
+    MPI_Ibcast(nullptr, 0, type, root, comm, &requests[0]);
+    MPI_Iallreduce(&round, &sum, 1, MPI_INT, MPI_SUM, comm, &requests[1]);
+    wait_for(requests);
+    EXPECT_EQ(sum, round * world_size());
+  }
+}
+
+// In Skua's own algorithms on one node, the last rank passes nothing on. It must not take the first
+// broadcast's data for that of the second.
+TEST(NoData, ARankThatWronglyExpectsNoneIsToldAndGetsNoWrongData) {
+  REQUIRE_RANKS(2);
+  if (!all_share_memory() || std::getenv("SKUA_COLL") != nullptr) return;
+  const Comm comm = world_with_errors_returned();
+  for (int round = 0; round < 40; ++round) MPI_Barrier(comm);
+  const bool errs = world_rank() == world_size() - 1;
+  int first = world_rank() == 0 ? 1 : 0;
+  int second = 2 * first;
+  EXPECT_EQ(MPI_Bcast(&first, errs ? 0 : 1, MPI_INT, 0, comm), MPI_SUCCESS);
+  MPI_Barrier(MPI_COMM_WORLD);
+  const int error = MPI_Bcast(&second, 1, MPI_INT, 0, comm);
+  EXPECT_TRUE(errs ? is_refusal(error, MPI_ERR_TRUNCATE, "--check") : testing::AssertionResult(second == 2));
+  EXPECT_NE(second, 1);
 }
 
 }  // namespace

@@ -3,9 +3,7 @@
 namespace skua::bindings {
 namespace {
 
-bool is_root(int root, const Communicator& comm) {
-  return root == (comm.is_inter() ? root_rank : comm.rank());
-}
+using coll::is_root;
 
 // This rank's own buffer, beside the blocks that it has for all ranks.
 coll::OptionalBuffer own_buffer(const Operand& own, const coll::Blocks& blocks, const Communicator& comm) {
@@ -46,23 +44,24 @@ struct Rooted {
 
 }  // namespace
 
-Request* gather(coll::Form form, const Operand& send, const BlocksOperand& receive, int root,
-                Communicator& comm) {
+[[gnu::flatten]] Request* gather(coll::Form form, const Operand& send, const BlocksOperand& receive, int root,
+                                 Communicator& comm) {
   const Rooted buffers(send, receive, root, comm);
   if (check::is_on) check::gather(buffers.own, buffers.all, root, comm);
   if (profile::is_on) profile::contribute(buffers.own ? *buffers.own : buffers.all[root]);
   return coll::gather(form, buffers.own, buffers.all, root, comm);
 }
 
-Request* scatter(coll::Form form, const BlocksOperand& send, const Operand& receive, int root,
-                 Communicator& comm) {
+[[gnu::flatten]] Request* scatter(coll::Form form, const BlocksOperand& send, const Operand& receive,
+                                  int root, Communicator& comm) {
   const Rooted buffers(receive, send, root, comm);
   if (check::is_on) check::scatter(buffers.all, buffers.own, root, comm);
   if (profile::is_on) profile::contribute(buffers.own ? *buffers.own : buffers.all[root]);
   return coll::scatter(form, buffers.all, buffers.own, root, comm);
 }
 
-Request* allgather(coll::Form form, const Operand& send, const BlocksOperand& receive, Communicator& comm) {
+[[gnu::flatten]] Request* allgather(coll::Form form, const Operand& send, const BlocksOperand& receive,
+                                    Communicator& comm) {
   const coll::Blocks blocks = receive.blocks(comm.remote_size());
   const coll::OptionalBuffer own = own_buffer(send, blocks, comm);
   if (check::is_on) check::allgather(own, blocks, comm);
@@ -70,8 +69,8 @@ Request* allgather(coll::Form form, const Operand& send, const BlocksOperand& re
   return coll::allgather(form, own, blocks, comm);
 }
 
-Request* alltoall(coll::Form form, const BlocksOperand& send, const BlocksOperand& receive,
-                  Communicator& comm) {
+[[gnu::flatten]] Request* alltoall(coll::Form form, const BlocksOperand& send, const BlocksOperand& receive,
+                                   Communicator& comm) {
   const coll::Blocks incoming = receive.blocks(comm.remote_size());
   coll::OptionalBlocks outgoing;
   if (!send.is_in_place() || comm.is_inter()) outgoing = send.blocks(comm.remote_size());
@@ -81,8 +80,8 @@ Request* alltoall(coll::Form form, const BlocksOperand& send, const BlocksOperan
   return coll::alltoall(form, outgoing, incoming, comm);
 }
 
-Request* reduce(coll::Form form, const Operand& send, const Operand& receive, Argument<MPI_Op> op, int root,
-                Communicator& comm) {
+[[gnu::flatten]] Request* reduce(coll::Form form, const Operand& send, const Operand& receive,
+                                 Argument<MPI_Op> op, int root, Communicator& comm) {
   // With MPI_PROC_NULL this rank only has to count the collective. Any operation that suits Buffer{} will do.
   const Op& operation = root == proc_null ? Op::predefined(Operator::bor) : kind::Reduction::read(op);
   const Buffer output = is_root(root, comm) ? receive.buffer() : Buffer{};

@@ -10,8 +10,7 @@ Count BlocksOperand::count(int rank) const {
   return value;
 }
 
-coll::Blocks BlocksOperand::blocks(int ranks) const {
-  if (!counts.is_given()) return coll::Blocks(common.buffer());
+[[gnu::flatten]] coll::Blocks BlocksOperand::listed_blocks(int ranks) const {
   const bool has_types = types.name != nullptr;
   auto* const base = static_cast<std::byte*>(const_cast<void*>(common.address.value));
   std::vector<Buffer> listed(ranks);

@@ -12,6 +12,14 @@ namespace skua::bindings {
 struct Operand {
   bool is_in_place() const { return address.value == MPI_IN_PLACE; }
   Buffer buffer() const { return kind::Data::check(address, count, type); }
+  // Null unless it is valid and committed.
+  const Datatype* datatype() const {
+    const Datatype* found = find_object<Datatype>(type.value);
+    return found != nullptr && found->is_committed() ? found : nullptr;
+  }
+  bool has_no_elements(int /*ranks*/) const { return count.value == 0; }
+  // False, too, if buffer() might refuse it.
+  bool is_empty(int ranks) const { return has_no_elements(ranks) && datatype() != nullptr; }
 
   Argument<const void*> address;
   Argument<Count> count;
@@ -26,6 +34,7 @@ class Numbers {
   Numbers(Argument<const C*> array) : array_{array.value, array.name}, wide_(sizeof(C) == sizeof(Count)) {}
 
   bool is_given() const { return array_.name != nullptr; }
+  bool is_null() const { return array_.value == nullptr; }
   const char* name() const { return array_.name; }
 
   Count operator[](int position) const {
@@ -44,15 +53,37 @@ class Numbers {
 
 // A block for each rank: all like `common`, or as the arrays of a v or a w form say.
 struct BlocksOperand {
+  // As an aggregate it would first be cleared, by an instruction that is slow to start.
+  explicit BlocksOperand(const Operand& common, Numbers counts = {}, Numbers displacements = {},
+                         Argument<const MPI_Datatype*> types = {})
+      : common(common), counts(counts), displacements(displacements), types(types) {}
+
   bool is_in_place() const { return common.is_in_place(); }
   Count count(int rank) const;
-  coll::Blocks blocks(int ranks) const;
+  coll::Blocks blocks(int ranks) const {
+    return counts.is_given() ? listed_blocks(ranks) : coll::Blocks(common.buffer());
+  }
+  coll::Blocks listed_blocks(int ranks) const;
+
+  // As those of an Operand, for a v or a w form.
+  const Datatype* datatype() const { return common.datatype(); }
+  bool has_no_elements(int ranks) const {
+    if (is_in_place() || counts.is_null()) return false;
+    for (int rank = 0; rank < ranks; ++rank) {
+      if (counts[rank] != 0) return false;
+    }
+    return true;
+  }
+  bool is_empty(int ranks) const {
+    return has_no_elements(ranks) &&
+           (types.name != nullptr || (datatype() != nullptr && !displacements.is_null()));
+  }
 
   Operand common;
   Numbers counts;
   Numbers displacements;
   // Only in a w form, whose displacements are in bytes.
-  Argument<const MPI_Datatype*> types{};
+  Argument<const MPI_Datatype*> types;
 };
 
 namespace kind {
@@ -72,12 +103,12 @@ struct CollectiveBlocks {
   template <class Void>
   static BlocksOperand read(Argument<Void*> address, Numbers counts, Numbers displacements,
                             Argument<MPI_Datatype> type) {
-    return {{{address.value, address.name}, {}, type}, counts, displacements};
+    return BlocksOperand({{address.value, address.name}, {}, type}, counts, displacements);
   }
   template <class Void>
   static BlocksOperand read(Argument<Void*> address, Numbers counts, Numbers displacements,
                             Argument<const MPI_Datatype*> types) {
-    return {{{address.value, address.name}}, counts, displacements, types};
+    return BlocksOperand({{address.value, address.name}}, counts, displacements, types);
   }
 };
 

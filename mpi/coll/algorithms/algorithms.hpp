@@ -7,6 +7,19 @@
 // Collectives made of messages. They work for any ranks on any transport.
 namespace skua::coll::algorithms {
 
+// pair.cpp. The first three send even what is empty.
+Task send_to(const Call& call, const Buffer& buffer, int destination);
+Task receive_from(const Call& call, const Buffer& buffer, int source);
+Task swap_with(const Call& call, int partner, Buffer outgoing, Buffer incoming);
+// One rank's part in any collective that moves blocks between two.
+struct PairBlocks {
+  Buffer outgoing{};
+  Buffer incoming{};
+  OptionalBuffer own{};
+  Buffer own_room{};
+};
+Task pair_exchange(const Call& call, const PairBlocks& blocks);
+
 // broadcast.cpp
 Task dissemination_barrier(const Call& call);
 Task binomial_bcast(const Call& call, Buffer buffer, int root);
@@ -16,21 +29,18 @@ Task scatter_allgather_bcast(const Call& call, Buffer buffer, int root);
 // already.
 Task dissemination_allgather(const Call& call, Buffer vector, Bounds bounds, int complete = undefined);
 
-// blocks.cpp. Where each block goes straight to its rank, they serve intercommunicators too.
-Task direct_gather(const Call& call, const OptionalBuffer& send, const Blocks& receive, const int& root);
-Task direct_scatter(const Call& call, const Blocks& send, const OptionalBuffer& receive, const int& root);
+// blocks.cpp. Where each block goes straight to its rank, they serve intercommunicators too,
+// and send no block that is empty. That makes a sparse exchange cheap.
+Task direct_gather(const Call& call, const OptionalBuffer& send, const Blocks& receive, int root);
+Task direct_scatter(const Call& call, const Blocks& send, const OptionalBuffer& receive, int root);
 // These two leave a rank's own block to the caller.
 Task direct_exchange(const Call& call, const Blocks& send, const Blocks& receive);
 Task direct_allgather(const Call& call, Buffer own, const Blocks& receive);
-// Either of those for two ranks, with the own block unless that is in place.
-Task pair_exchange(const Call& call, Buffer outgoing, OptionalBuffer own, const Blocks& receive);
 Task pairwise_swap(const Call& call, const Blocks& blocks);
 // In place. `blocks` go by rank in the communicator, so the call may take the ranks in any order.
 Task ring_allgather(const Call& call, const Blocks& blocks);
 // Of packed blocks of `block` bytes. `out` may be `in`.
 Task bruck_alltoall(const Call& call, const std::byte* in, std::byte* out, std::size_t block);
-// Sends to and receives from one rank.
-Task swap_with(const Call& call, int partner, Buffer outgoing, Buffer incoming);
 
 // reduce.cpp. All follow ReductionOrder, and only the first has no use for every_rank as the root.
 Task binomial_reduce(const Call& call, const Reduction& reduction, int root);

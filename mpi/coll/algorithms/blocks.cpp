@@ -6,37 +6,42 @@ namespace {
 bool is_root(const Call& call, int root) { return root == (call.is_inter() ? root_rank : call.rank); }
 bool is_self(const Call& call, int rank) { return rank == call.rank && !call.is_inter(); }
 
+Task gather_at_root(const Call& call, const OptionalBuffer& own, const Blocks& receive) {
+  Messages messages(call);
+  if (own && !call.is_inter()) copy_own_block(call, *own, receive[call.rank]);
+  for (int rank = 0; rank < call.size; ++rank) {
+    if (!is_self(call, rank) && receive[rank].bytes() != 0) messages.receive(receive[rank], rank);
+  }
+  co_await messages.done();
+}
+
+Task scatter_from_root(const Call& call, const Blocks& send, const OptionalBuffer& own) {
+  Messages messages(call);
+  for (int rank = 0; rank < call.size; ++rank) {
+    if (!is_self(call, rank) && send[rank].bytes() != 0) messages.send(send[rank], rank);
+  }
+  if (own && !call.is_inter()) copy_own_block(call, send[call.rank], *own);
+  co_await messages.done();
+}
+
 }  // namespace
 
-Task direct_gather(const Call& call, const OptionalBuffer& send, const Blocks& receive, const int& root) {
-  Messages messages(call);
-  if (is_root(call, root)) {
-    if (send && !call.is_inter()) copy_own_block(call, *send, receive[root]);
-    for (int rank = 0; rank < call.size; ++rank) {
-      if (is_self(call, rank)) continue;
-      call.is_pair() ? messages.receive_last(receive[rank], rank) : messages.receive(receive[rank], rank);
-    }
-  } else if (root != proc_null) {
-    messages.send(*send, root);
-  }
-  co_await messages.done();
+Task direct_gather(const Call& call, const OptionalBuffer& send, const Blocks& receive, int root) {
+  if (!is_root(call, root))
+    return root == proc_null || send->bytes() == 0 ? Task() : send_to(call, *send, root);
+  if (!call.is_pair()) return gather_at_root(call, send, receive);
+  return pair_exchange(call, {.incoming = receive[1 - root], .own = send, .own_room = receive[root]});
 }
 
-Task direct_scatter(const Call& call, const Blocks& send, const OptionalBuffer& receive, const int& root) {
-  Messages messages(call);
-  if (is_root(call, root)) {
-    for (int rank = 0; rank < call.size; ++rank) {
-      if (!is_self(call, rank)) messages.send(send[rank], rank);
-    }
-    if (receive && !call.is_inter()) copy_own_block(call, send[root], *receive);
-  } else if (root != proc_null) {
-    messages.receive_last(*receive, root);
-  }
-  co_await messages.done();
+Task direct_scatter(const Call& call, const Blocks& send, const OptionalBuffer& receive, int root) {
+  if (!is_root(call, root))
+    return root == proc_null || receive->bytes() == 0 ? Task() : receive_from(call, *receive, root);
+  if (!call.is_pair()) return scatter_from_root(call, send, receive);
+  if (!receive) return pair_exchange(call, {.outgoing = send[1 - root]});
+  return pair_exchange(call, {.outgoing = send[1 - root], .own = send[root], .own_room = *receive});
 }
 
-// Each rank starts with its neighbour, so that they do not all fall on the same one. Empty blocks are not
-// sent, which makes a sparse exchange cheap.
+// Each rank starts with its neighbour, so that they do not all fall on the same one.
 Task direct_exchange(const Call& call, const Blocks& send, const Blocks& receive) {
   constexpr int most_sends_at_once = 32;
   Messages messages(call);
@@ -61,16 +66,6 @@ Task direct_exchange(const Call& call, const Blocks& send, const Blocks& receive
 Task direct_allgather(const Call& call, Buffer own, const Blocks& receive) {
   const Blocks to_all = Blocks::repeat(own);
   co_await direct_exchange(call, to_all, receive);
-}
-
-// The own block is copied while the other's is on its way.
-Task pair_exchange(const Call& call, Buffer outgoing, OptionalBuffer own, const Blocks& receive) {
-  Messages messages(call);
-  const int other = 1 - call.rank;
-  if (outgoing.bytes() != 0) messages.send(outgoing, other, true);
-  if (own) copy_own_block(call, *own, receive[call.rank]);
-  if (const Buffer incoming = receive[other]; incoming.bytes() != 0) messages.receive_last(incoming, other);
-  co_await messages.done();
 }
 
 // In round k, ranks whose sum is k swap blocks, so one block of extra memory is enough.
@@ -118,13 +113,6 @@ Task bruck_alltoall(const Call& call, const std::byte* in, std::byte* out, std::
   }
   for (int place = 0; place < call.size; ++place)
     copy_bytes(out + call.ahead(-place) * block, at(place), block);
-}
-
-Task swap_with(const Call& call, int partner, Buffer outgoing, Buffer incoming) {
-  Messages messages(call);
-  messages.send(outgoing, partner);
-  messages.receive_last(incoming, partner);
-  co_await messages.done();
 }
 
 }  // namespace skua::coll::algorithms

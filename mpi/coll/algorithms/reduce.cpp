@@ -72,11 +72,8 @@ Task butterfly(const Call& call, const Leaves& leaves, const Reduction& reductio
 
 // The rank of a pair that does not speak for it hands over its operand, and may get a result back.
 Task leave_to_mate(const Call& call, int mate, Buffer operand, const Buffer* result) {
-  Messages messages(call);
-  messages.send(operand, mate);
-  co_await messages.done();
-  if (result != nullptr) messages.receive(*result, mate);
-  co_await messages.done();
+  co_await send_to(call, operand, mate);
+  if (result != nullptr) co_await receive_from(call, *result, mate);
 }
 
 Task combine_with_mate(const Call& call, int mate, const Reduction& reduction, std::byte* incoming) {
@@ -147,10 +144,7 @@ Task butterfly_reduce(const Call& call, const Reduction& reduction, int root) {
   if (is_pair) co_await combine_with_mate(call, mate, stage, incoming.data());
   const Range whole{0, stage.bytes};
   co_await butterfly(call, leaves, stage, is_pair ? stage.out : stage.in, whole, 1, incoming.data());
-  if (!is_pair || root != every_rank) co_return;
-  Messages messages(call);
-  messages.send(result, mate);
-  co_await messages.done();
+  if (is_pair && root == every_rank) co_await send_to(call, result, mate);
 }
 
 // Each rank reduces a slice, and sends that to those that want the result.
@@ -218,10 +212,8 @@ Task halving_reduce_scatter(const Call& call, const Reduction& reduction, Bounds
 
   const Buffer shares = share_of(stage.input(), starts, first);
   copy_bytes(result.address, shares.address, result.bytes());
-  Messages messages(call);
-  if (leaves.is_pair(leaves.own))
-    messages.send(shares.slice(result.count, shares.count - result.count), mate);
-  co_await messages.done();
+  const Buffer mates_share = shares.slice(result.count, shares.count - result.count);
+  if (leaves.is_pair(leaves.own)) co_await send_to(call, mates_share, mate);
 }
 
 Task agree(const Call& call, std::span<std::byte> flags) {

@@ -1,5 +1,6 @@
 #include "mpi/coll/node/board.hpp"
 
+#include "mpi/base/error.hpp"
 #include "mpi/base/spinner.hpp"
 #include "transport/processes.hpp"
 
@@ -23,6 +24,12 @@ void Board::withdraw() {
     for (Spinner spinner; rank != rank_ && flags(rank).is_storing && member(rank).is_alive();)
       spinner.pause();
   }
+}
+
+void Board::fail_out_of_step() {
+  fail(ErrorClass::truncate,
+       "the ranks are out of step, as when only some have had data in a collective; mpirun --check tells "
+       "more");
 }
 
 bool Board::has_any_withdrawn() const {

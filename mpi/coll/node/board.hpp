@@ -22,6 +22,8 @@ class Board {
  public:
   struct Step {
     std::uint64_t number = 0;
+    // The number, and below it a hash of the tags of all steps so far.
+    std::uint64_t stamp = 0;
     // The step that every rank must have retired before this one may be written.
     std::uint64_t reuses = 0;
     // Where the bytes lie within a rank's part.
@@ -44,17 +46,19 @@ class Board {
     return ranks_ == 2 ? 16 * KiB : std::clamp(round_up(bytes / 4, KiB), 16 * KiB, step_limit_);
   }
 
-  Step plan(std::size_t bytes) {
+  // `tag` is that of the call.
+  Step plan(int tag, std::size_t bytes) {
+    stamp_ = next_stamp(tag);
     const std::uint64_t number = ++planned_;
     const std::uint64_t cell_reuses = std::max(number, cell_count) - cell_count;
     if (bytes <= sizeof(Cell::payload)) {
-      return {number, cell_reuses, cell_offset(number) + offsetof(Cell, payload),
+      return {number, stamp_, cell_reuses, cell_offset(number) + offsetof(Cell, payload),
               swapped_in(number / cell_count)};
     }
     const std::size_t lap = buffers_planned_ / buffer_count;
     const std::size_t buffer = buffers_planned_++ % buffer_count;
     const std::uint64_t buffer_reuses = std::exchange(buffer_last_used_[buffer], number);
-    return {number, std::max(cell_reuses, buffer_reuses), buffers_offset + buffer * step_limit_,
+    return {number, stamp_, std::max(cell_reuses, buffer_reuses), buffers_offset + buffer * step_limit_,
             swapped_in(lap)};
   }
 
@@ -66,26 +70,30 @@ class Board {
   void publish(const Step& step, std::uint64_t note = 0) {
     Cell& own = cell(rank_, step.number);
     own.note = note;
-    own.stamp.store(step.number, std::memory_order_release);
+    own.stamp.store(step.stamp, std::memory_order_release);
     wake_others();
   }
 
-  bool has_published(int rank, std::uint64_t number) const {
-    return cell(rank, number).stamp.load(std::memory_order_acquire) == number;
+  // Throws if that rank has planned other steps than this one has, so that no call gets another's data.
+  bool has_published(int rank, const Step& step) const {
+    const std::uint64_t difference =
+        cell(rank, step.number).stamp.load(std::memory_order_acquire) ^ step.stamp;
+    if (difference != 0 && difference >> hash_bits == 0) fail_out_of_step();
+    return difference == 0;
   }
   bool others_have_published(const Step& step) const {
     bool all = true;  // no early exit, so that the cache misses overlap
     for (int rank = 0; rank < ranks_; ++rank) {
       if (rank == rank_) continue;
       __builtin_prefetch(inbox(rank, step));
-      all &= has_published(rank, step.number);
+      all &= has_published(rank, step);
     }
     return all;
   }
   // The same for the step that is yet to be planned.
-  bool has_published_next(int rank) const {
+  bool has_published_next(int rank, int tag) const {
     __builtin_prefetch(part(rank) + buffers_offset + buffers_planned_ % buffer_count * step_limit_);
-    return has_published(rank, planned_ + 1);
+    return has_published(rank, {planned_ + 1, next_stamp(tag)});
   }
   std::uint64_t note(int rank, std::uint64_t number) const { return cell(rank, number).note; }
   std::uint64_t next_note(int rank) const { return note(rank, planned_ + 1); }
@@ -124,6 +132,8 @@ class Board {
     std::array<std::byte, 48> payload;
   };
 
+  static constexpr int hash_bits = 16;
+
   // A part holds flags, a ring of cells, and a ring of buffers for what does not fit a cell.
   static constexpr std::uint64_t cell_count = 64;
   static constexpr std::size_t buffer_count = 8;
@@ -143,6 +153,11 @@ class Board {
   }
   Flags& flags(int rank) const { return *reinterpret_cast<Flags*>(part(rank)); }
 
+  std::uint64_t next_stamp(int tag) const {
+    return (planned_ + 1) << hash_bits | ((stamp_ + tag) * 0x9e35 + 1) % (1U << hash_bits);
+  }
+
+  [[noreturn, gnu::cold]] static void fail_out_of_step();
   bool has_any_withdrawn() const;
   std::uint64_t count_retired();
   void wake_others() const {
@@ -155,6 +170,7 @@ class Board {
   std::size_t part_bytes_;
   std::size_t step_limit_;
   std::uint64_t planned_ = 0;
+  std::uint64_t stamp_ = 0;
   std::uint64_t retired_by_all_ = 0;
   std::vector<transport::shm::Alarm*> alarms_;
   std::vector<transport::shm::Neighbour*> members_;

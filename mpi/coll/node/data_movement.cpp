@@ -1,5 +1,6 @@
 #include "mpi/coll/algorithms/algorithms.hpp"
 #include "mpi/coll/node/algorithms.hpp"
+#include "mpi/coll/node/meeting.hpp"
 
 namespace skua::coll::node {
 namespace {
@@ -43,23 +44,17 @@ void read_chunk(const Call& call, const Buffer& to, std::size_t offset, const st
 
 }  // namespace
 
-Task barrier(const Call& call, Board& board) {
-  const Board::Step step = board.plan(0);
-  co_await call.until([&] { return board.can_write(step); });
-  board.publish(step);
-  co_await call.until([&] { return board.others_have_published(step); });
-  board.retire(step);
-}
+Task barrier(const Call& call, Board& board) { co_await call.until(Meeting(call, board)); }
 
 // The others go by the root's size, so that a mismatch is an error and not a hang.
 Task bcast(const Call& call, Board& board, const Buffer& buffer, int root) {
   std::size_t total = buffer.bytes();
   if (call.rank != root) {
-    co_await call.until([&] { return board.has_published_next(root); });
+    co_await call.until([&] { return board.has_published_next(root, call.tag); });
     total = board.next_note(root);
   }
   if (call.rank == root ? needs_messages(buffer) : total == use_messages) [[unlikely]] {
-    const Board::Step step = board.plan(0);
+    const Board::Step step = board.plan(call.tag, 0);
     if (call.rank == root) {
       co_await call.until([&] { return board.can_write(step); });
       board.publish(step, use_messages);
@@ -68,18 +63,18 @@ Task bcast(const Call& call, Board& board, const Buffer& buffer, int root) {
     co_await algorithms::binomial_bcast(call, buffer, root);
     co_return;
   }
-  if (total > buffer.bytes()) fit(call, total, buffer.bytes());
+  if (total > buffer.bytes()) defer_truncation(call, total, buffer.bytes());
   const std::size_t chunk = board.chunk_bytes(total);
   std::size_t offset = 0;
   do {
     const std::size_t bytes = std::min(chunk, total - offset);
-    const Board::Step step = board.plan(bytes);
+    const Board::Step step = board.plan(call.tag, bytes);
     if (call.rank == root) {
       co_await call.until([&] { return board.can_write(step); });
       write_chunk(call, buffer, offset, board.outbox(step), bytes);
       board.publish(step, total);
     } else {
-      co_await call.until([&] { return board.has_published(root, step.number); });
+      co_await call.until([&] { return board.has_published(root, step); });
       read_chunk(call, buffer, offset, board.inbox(root, step), bytes);
     }
     board.retire(step);
@@ -91,7 +86,7 @@ Task allgather(const Call& call, Board& board, Buffer own, const Blocks& receive
   const std::size_t chunk = Board::step_limit(call.size);
   for (std::size_t offset = 0; offset < longest; offset += chunk) {
     const std::size_t bytes = std::min(chunk, longest - offset);
-    const Board::Step step = board.plan(bytes);
+    const Board::Step step = board.plan(call.tag, bytes);
     co_await call.until([&] { return board.can_write(step); });
     const bool declines = longest > chunk && needs_messages(own);
     if (!declines) write_chunk(call, own, offset, board.outbox(step), bytes);

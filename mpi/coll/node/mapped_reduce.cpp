@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "mpi/coll/node/algorithms.hpp"
+#include "mpi/coll/node/meeting.hpp"
 #include "mpi/coll/node/reduce_steps.hpp"
 #include "mpi/coll/reduction_order.hpp"
 #include "transport/shm/exposure.hpp"
@@ -65,21 +66,11 @@ struct Withdrawal {
   }
 };
 
-// A barrier that leaves `holds` true only if it is so on all ranks.
-Task agree(const Call& call, Board& board, bool& holds) {
-  const Board::Step step = board.plan(0);
-  co_await call.until([&] { return board.can_write(step); });
-  board.publish(step, holds ? 1 : 0);
-  co_await call.until([&] { return board.others_have_published(step); });
-  for (int rank = 0; rank < call.size; ++rank) holds &= board.note(rank, step.number) == 1;
-  board.retire(step);
-}
-
 }  // namespace
 
 Task try_mapped_reduce(const Call& call, Board& board, const Reduction& reduction, Bounds bounds, int root,
                        bool& reduced) {
-  const bool collects = root == every_rank || root == call.rank;
+  const bool collects = gets_result(call.rank, root);
   const Exposure input(reduction.in, reduction.bytes);
   const bool is_in_place = collects && reduction.out == reduction.in;
   const Exposure apart(collects ? reduction.out : nullptr, collects && !is_in_place ? reduction.bytes : 0);
@@ -87,7 +78,7 @@ Task try_mapped_reduce(const Call& call, Board& board, const Reduction& reductio
   const Vectors own{input.remote(), output.remote()};
   if (own.can_be_mapped()) input.publish();
 
-  const Board::Step step = board.plan(sizeof own);
+  const Board::Step step = board.plan(call.tag, sizeof own);
   co_await call.until([&] { return board.can_write(step); });
   std::memcpy(board.outbox(step), &own, sizeof own);
   board.publish(step, note_for(reduction));
@@ -113,7 +104,7 @@ Task try_mapped_reduce(const Call& call, Board& board, const Reduction& reductio
 
   // A fault ends the waits below, and the program may then free its buffers.
   Withdrawal withdrawal{&board};
-  co_await agree(call, board, reduced);
+  co_await call.until(Meeting(call, board, &reduced));
   const std::size_t start = bounds[call.rank];
   const std::size_t end = bounds[call.rank + 1];
   if (reduced) {

@@ -1,8 +1,5 @@
-#include <cstring>
-
 #include "mpi/coll/node/algorithms.hpp"
 #include "mpi/coll/node/reduce_steps.hpp"
-#include "mpi/coll/reduction_order.hpp"
 
 // Both algorithms publish a round ahead of what they reduce, so that a rank seldom waits.
 namespace skua::coll::node {
@@ -21,17 +18,18 @@ Task reduce_whole(const Call& call, Board& board, const Reduction& reduction, in
     Board::Step next;
     if (ahead < total) {
       const std::size_t bytes = std::min(chunk, total - ahead);
-      next = board.plan(bytes);
+      next = board.plan(call.tag, bytes);
       if (call.rank != root) {
         co_await call.until([&] { return board.can_write(next); });
         publish_operand(board, next, reduction, ahead, bytes);
       }
     }
     if (ahead != 0) {
-      if (root == every_rank || root == call.rank) {
+      if (gets_result(call.rank, root)) {
         const std::size_t offset = ahead - chunk;
         co_await call.until([&] { return board.others_have_published(current); });
-        combine_operands(call, board, current, reduction, offset, std::min(chunk, total - offset));
+        combine_operands(call, board, current, reduction, 0, offset,
+                         {reduction.out + offset, std::min(chunk, total - offset)});
       }
       board.retire(current);
     }
@@ -41,15 +39,13 @@ Task reduce_whole(const Call& call, Board& board, const Reduction& reduction, in
 
 // The same in one step, where each rank computes only its share.
 Task scatter_whole(const Call& call, Board& board, const Reduction& reduction, Bounds bounds) {
-  const Board::Step step = board.plan(reduction.bytes);
+  const Board::Step step = board.plan(call.tag, reduction.bytes);
   co_await call.until([&] { return board.can_write(step); });
   publish_operand(board, step, reduction, 0, reduction.bytes);
   co_await call.until([&] { return board.others_have_published(step); });
-  check_notes(call, board, step, reduction);
   const std::size_t start = bounds[call.rank];
-  combine_in_order(reduction.reducer,
-                   {board.inbox(0, step) + start, board.distance(step), call.rank, reduction.in + start},
-                   call.size, reduction.out, bounds[call.rank + 1] - start);
+  combine_operands(call, board, step, reduction, start, start,
+                   {reduction.out, bounds[call.rank + 1] - start});
   board.retire(step);
 }
 
@@ -82,14 +78,14 @@ class Slices {
 // slices stay scattered, collected in the one after.
 Task reduce_slices(const Call& call, Board& board, const Reduction& reduction, Bounds bounds, int root) {
   const Slices slices(bounds, call.size, reduction.reducer.unit());
-  const bool collects = root == every_rank || root == call.rank;
+  const bool collects = gets_result(call.rank, root);
   const Scratch own_piece(collects || root == no_rank ? 0 : slices.piece());
   Board::Step operands;
   Board::Step results;
   for (std::size_t round = 0; round < slices.rounds() + 2; ++round) {
     Board::Step next_operands;
     if (round < slices.rounds()) {
-      next_operands = board.plan(slices.piece() * call.size);
+      next_operands = board.plan(call.tag, slices.piece() * call.size);
       co_await call.until([&] { return board.can_write(next_operands); });
       for (int rank = 0; rank < call.size; ++rank) {
         if (rank == call.rank) continue;
@@ -107,14 +103,11 @@ Task reduce_slices(const Call& call, Board& board, const Reduction& reduction, B
                        : collects      ? reduction.out + offset
                                        : own_piece.data();
       co_await call.until([&] { return board.others_have_published(operands); });
-      check_notes(call, board, operands, reduction);
-      const std::byte* first = board.inbox(0, operands) + call.rank * slices.piece();
-      combine_in_order(reduction.reducer, {first, board.distance(operands), call.rank, reduction.in + offset},
-                       call.size, out, bytes);
+      combine_operands(call, board, operands, reduction, call.rank * slices.piece(), offset, {out, bytes});
       if (root == no_rank) {
         board.retire(operands);
       } else {
-        next_results = board.plan(slices.piece());
+        next_results = board.plan(call.tag, slices.piece());
         co_await call.until([&] { return board.can_write(next_results); });
         copy_to_shared(board.outbox(next_results), out, bytes);
         board.publish(next_results);

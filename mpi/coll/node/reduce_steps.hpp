@@ -49,12 +49,15 @@ inline void publish_operand(Board& board, const Board::Step& step, const Reducti
   board.publish(step, note_for(reduction));
 }
 
+// Fills `result` from the operands that the others have at `place` in a step, and this rank at `offset` in
+// its vector.
 inline void combine_operands(const Call& call, Board& board, const Board::Step& step,
-                             const Reduction& reduction, std::size_t offset, std::size_t bytes) {
+                             const Reduction& reduction, std::size_t place, std::size_t offset,
+                             std::span<std::byte> result) {
   check_notes(call, board, step, reduction);
   combine_in_order(reduction.reducer,
-                   {board.inbox(0, step), board.distance(step), call.rank, reduction.in + offset}, call.size,
-                   reduction.out + offset, bytes);
+                   {board.inbox(0, step) + place, board.distance(step), call.rank, reduction.in + offset},
+                   call.size, result.data(), result.size());
 }
 
 }  // namespace skua::coll::node

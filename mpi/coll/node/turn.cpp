@@ -30,7 +30,7 @@ Task Turn::queue(const Call& call, Turn& turn, std::size_t bytes) {
   co_await call.until([&] { return slot.serving_ == turn.ticket_; });
   slot.demand_ += 1 + bytes / bytes_per_demand;
   if (!slot.board_ && slot.demand_ >= price << slot.refusals_) {
-    const Call node = call.within_node();
+    const Call node = call.within_node().aside();
     co_await set_up(node, slot);
     slot.refusals_ = std::min(slot.refusals_ + 1, most_refusals);
   }
