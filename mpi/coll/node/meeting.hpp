@@ -16,6 +16,7 @@ class Meeting {
       if (!board_.can_write(step_)) return false;
       board_.publish(step_, holds_ != nullptr && *holds_ ? 1 : 0);
       has_come_ = true;
+      await_own_stamp();
     }
     if (!board_.others_have_published(step_)) return false;
     for (int rank = 0; holds_ != nullptr && rank < ranks_; ++rank)
@@ -25,6 +26,14 @@ class Meeting {
   }
 
  private:
+  // Reading the others' lines any sooner takes them away while they are being written, which makes a barrier
+  // slower. And the last rank to come would leave long before the rest.
+  static void await_own_stamp() {
+#ifdef __x86_64__
+    asm volatile("lock orq $0, (%%rsp); lfence" : : : "memory", "cc");
+#endif
+  }
+
   Board& board_;
   Board::Step step_;
   int ranks_;
