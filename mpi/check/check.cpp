@@ -54,16 +54,22 @@ Requests& requests = *new Requests;
 
 // Only these have buffers that stay as they are while they are pending. One-sided, partitioned and
 // stream-ordered operations have other ways to give theirs back.
+bool is_message(const UserCall& call) { return call.chapter == "point_to_point"; }
+
+void note_buffers(const UserCall& call, Operation& operation) {
+  if (call.outgoing && call.destination != proc_null) operation.reads(*call.outgoing);
+  if (call.incoming && call.source != proc_null) operation.writes(*call.incoming);
+}
+
 void begin_message(UserCall& call) {
   if (Communicator* comm = call.comm; comm != nullptr && !comm->stream && is_checked(Topic::types)) {
     const Guard guard(comm->lane().mutex);
     p2p::Port::of(*comm).is_inspected = true;
   }
-  if ((!call.outgoing && !call.incoming) || !Operation::is_needed_by(call)) return;
+  if (call.gives_request || (!call.outgoing && !call.incoming) || !Operation::is_needed_by(call)) return;
   Operation& operation = CheckedCall::operation_of(call);
-  if (call.outgoing && call.destination != proc_null) operation.reads(*call.outgoing);
-  if (call.incoming && call.source != proc_null) operation.writes(*call.incoming);
-  if (!call.gives_request) operation.claim();
+  note_buffers(call, operation);
+  operation.claim();
 }
 
 void end_nonblocking(UserCall& call) {
@@ -71,9 +77,11 @@ void end_nonblocking(UserCall& call) {
   if (call.request == nullptr || call.request->index() < HandleTable::first_dynamic ||
       call.chapter == "streams")
     return;
-  Operation& operation = CheckedCall::operation_of(call);
-  if (!call.request->is_persistent()) operation.watch();
-  requests.add(*call.request, std::move(CheckedCall::of(call).operation));
+  std::unique_ptr<Operation> operation = call.checks ? std::move(CheckedCall::of(call).operation) : nullptr;
+  if (!operation) operation = std::make_unique<Operation>(Origin::of(call));
+  if (is_message(call)) note_buffers(call, *operation);
+  if (!call.request->is_persistent()) operation->watch();
+  requests.add(*call.request, std::move(operation));
 }
 
 // Whether the call is a collective, or ends one.
@@ -91,7 +99,7 @@ void poll_lanes() {
 
 class Checker final : public Observer, public p2p::Inspector {
   [[gnu::flatten]] void begin(UserCall& call) noexcept override {
-    if (call.chapter == "point_to_point") begin_message(call);
+    if (is_message(call)) begin_message(call);
     if (memcheck::is_running && (threads_enabled || Operation::hides_buffers()))
       CheckedCall::of(call).muted.emplace();
   }
@@ -110,11 +118,10 @@ class Checker final : public Observer, public p2p::Inspector {
       const Guard guard(call.comm->lane().mutex);
       call.comm->lane().progress();
     }
-    if (!call.checks && !call.gives_request) return;
-    CheckedCall& checked = CheckedCall::of(call);
-    checked.muted.reset();
+    CheckedCall* checked = call.checks ? &CheckedCall::of(call) : nullptr;
+    if (checked != nullptr) checked->muted.reset();
     if (call.gives_request) return end_nonblocking(call);
-    if (checked.operation) checked.operation->check_memory();
+    if (checked != nullptr && checked->operation) checked->operation->check_memory();
   }
 
   const p2p::Label& label(const Buffer& message) override { return make_label(message); }

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <map>
 
+#include "mpi/base/copy_bytes.hpp"
 #include "mpi/base/scratch.hpp"
 #include "mpi/check/signature.hpp"
 #include "mpi/datatype/runs.hpp"
@@ -58,7 +59,7 @@ void refuse_overlap(const Region& region, const Operation& newcomer) {
     compare(gapped->second);
 }
 
-std::size_t checksum_of(const Buffer& buffer) {
+[[gnu::noinline]] std::size_t hash_of(const Buffer& buffer) {
   const auto hash = [](const std::byte* data, std::size_t bytes) {
     return std::hash<std::string_view>()({reinterpret_cast<const char*>(data), bytes});
   };
@@ -78,6 +79,13 @@ std::size_t checksum_of(const Buffer& buffer) {
   // Undefined bytes, such as padding, do not change by themselves either.
   if (muted) memcheck::mark_defined(&sum, sizeof sum);
   return sum;
+}
+
+std::size_t checksum_of(const Buffer& buffer) {
+  std::size_t word = 0;
+  if (buffer.bytes() > sizeof word || !buffer.is_plain() || memcheck::is_running) return hash_of(buffer);
+  copy_bytes(&word, buffer.data(), buffer.bytes());
+  return word;
 }
 
 // Reading it would crash. The C library gives back only large blocks, so others are spared the system call.
@@ -111,7 +119,7 @@ void tell_memcheck(const Buffer& buffer, void (*request)(const void*, std::size_
   if (!buffer.type->is_predefined()) types_.emplace_back(buffer.type);
 }
 
-void Operation::writes(const Buffer& buffer) try {
+[[gnu::flatten]] void Operation::writes(const Buffer& buffer) try {
   if (buffer.bytes() == 0) return;
   written_.emplace_back(buffer);
   if (!buffer.type->is_predefined()) types_.emplace_back(buffer.type);

@@ -78,7 +78,7 @@ const Site& Site::of(UserCall& call) {
   return *found;
 }
 
-const Origin& Origin::of(UserCall& call) { return Site::of(call).origin; }
+[[gnu::flatten]] const Origin& Origin::of(UserCall& call) { return Site::of(call).origin; }
 
 std::string_view Origin::function() const {
   const std::string_view whole = name.data();
