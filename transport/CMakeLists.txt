@@ -1,7 +1,7 @@
 skua_add_layer(transport
   SOURCES connection.cpp faults.cpp introductions.cpp processes.cpp
     network/balance.cpp network/choice.cpp network/circuit.cpp network/loans.cpp network/network_transport.cpp network/parcels.cpp
-    network/parting.cpp network/remote_access.cpp
+    network/parting.cpp network/remote_access.cpp network/tails.cpp
     shm/address_space.cpp shm/endpoint.cpp shm/exposure.cpp shm/handover.cpp shm/heap.cpp shm/huge_pages.cpp
     shm/joint_copy.cpp shm/mailbox.cpp shm/mirror.cpp shm/mirror_fork.cpp shm/neighbour.cpp shm/ownership.cpp shm/private_copy.cpp
     shm/segment.cpp shm/shm_transport.cpp

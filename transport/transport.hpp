@@ -47,6 +47,11 @@ class Receiver {
   // May send, but not poll. Returns false to leave this sender's further packets for the next poll.
   virtual bool receive(ProcessId from, const Packet& packet) = 0;
 
+  // These two are for networks. The sender's next packets make up one message.
+  virtual void expect_fragments(ProcessId from, const Header& header, std::size_t bytes) = 0;
+  // Where in host memory the rest of that message belongs, if it may be put there before it is delivered.
+  virtual std::byte* place_of_next_fragment(ProcessId from) = 0;
+
  protected:
   ~Receiver() = default;
 };

@@ -217,8 +217,10 @@ class Engine final : public Messaging, private transport::Receiver {
     const auto is_first = [&] {
       return matcher.posted.empty() && matcher.unexpected.empty() && only_receives();
     };
-    if (!is_first() || !buffer.is_plain() || ++short_cuts_ % short_cuts_in_a_row == 0) return false;
+    if (!buffer.is_plain() || ++short_cuts_ % short_cuts_in_a_row == 0 || !is_first()) return false;
     const std::span room(buffer.data(), buffer.bytes());
+    if (network_ != nullptr) [[unlikely]]
+      return try_receive_over_network(context, selector, room, status);
     transport::shm::Inbound* channel = nullptr;
     for (Backoff backoff; (channel = node_.find_packet()) == nullptr;) {
       if (!backoff.keep_spinning() || node_.needs_poll()) return false;
@@ -232,15 +234,8 @@ class Engine final : public Messaging, private transport::Receiver {
       if (!is_first()) return false;
     }
     const transport::shm::Cell::Label label = channel->label();
-    const transport::Packet packet = channel->front(label);
-    if (packet.kind != packet_kind(Kind::eager) || packet.header.context != context ||
-        !selector.accepts({packet.header.source, packet.header.tag}) || packet.payload.size() > room.size()) {
-      return false;
-    }
-    status = {packet.header.source, packet.header.tag, packet.payload.size()};
-    copy_bytes(room.data(), packet.payload.data(), packet.payload.size());
+    if (!take_whole(channel->sender(), channel->front(label), context, selector, room, status)) return false;
     channel->pop(label);
-    ++peer(channel->sender()).eager_arrivals;
     return true;
   }
   void post(Matcher& matcher, ReceiveRequest& receive) {
@@ -283,10 +278,22 @@ class Engine final : public Messaging, private transport::Receiver {
   static bool put_packed(Peer& peer, transport::Header header, const Buffer& buffer);
   void add_to_sent_stock();
 
-  // Whether polling has nothing to do but take in packets from this node.
+  // Whether polling has nothing to do but take in packets.
   bool only_receives() const {
-    return network_ == nullptr && stalled_.empty() && !is_rationing_ && !lane_.has_background() &&
-           !device_batch_.has_sends();
+    return stalled_.empty() && !is_rationing_ && !lane_.has_background() && !device_batch_.has_sends();
+  }
+
+  // For try_receive. False unless the packet is all of a message that is wanted and fits.
+  [[gnu::always_inline]] bool take_whole(ProcessId from, const transport::Packet& packet, ContextId context,
+                                         Selector selector, std::span<std::byte> room, Status& status) {
+    if (packet.kind != packet_kind(Kind::eager) || packet.header.context != context ||
+        !selector.accepts({packet.header.source, packet.header.tag}) || packet.payload.size() > room.size()) {
+      return false;
+    }
+    status = {packet.header.source, packet.header.tag, packet.payload.size()};
+    copy_bytes(room.data(), packet.payload.data(), packet.payload.size());
+    ++peer(from).eager_arrivals;
+    return true;
   }
 
   static void expect(Peer& peer, ReceiveRequest& receive) {
@@ -337,8 +344,14 @@ class Engine final : public Messaging, private transport::Receiver {
   static void give_up_recalls(Peer& peer);
 
   class Piece;
+  class Lookout;
   static bool try_send_over_network(Peer& peer, transport::Header header, const Buffer& buffer);
   static bool send_in_place(SendRequest& send, Kind kind, std::size_t bytes);
+  static bool put_opening(SendRequest& send);
+  bool try_receive_over_network(ContextId context, Selector selector, std::span<std::byte> room,
+                                Status& status);
+  void expect_fragments(ProcessId from, const transport::Header& header, std::size_t bytes) override;
+  std::byte* place_of_next_fragment(ProcessId from) override;
   static bool offer_over_network(SendRequest& send);
   static bool await_departure(SendRequest& send);
   static void recall_loan(SendRequest& send);

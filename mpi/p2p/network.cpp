@@ -1,5 +1,6 @@
 // What the protocols do differently over a network, where a copy takes a while and needs both ends.
 //
+//   middle, one run  The first fragment stands in for the eager_head. The rest may arrive in place.
 //   large, one run   An offer with a loan of the data. The receiver fetches it, and no reply is needed.
 //   otherwise        If either end cannot use its buffer in place, the reply is clear_to_send. A long message
 //                    then goes as lent_piece, lent_piece, ..., so that packing, the wire and unpacking
@@ -115,9 +116,11 @@ void Engine::attach_network() {
 // The short cut has no place for a label.
 bool Engine::try_send_over_network(Peer& peer, transport::Header header, const Buffer& buffer) {
   const std::size_t bytes = buffer.bytes();
-  if (bytes > peer.packet_limit || !buffer.is_plain() || inspector != nullptr || !peer_allows(peer, bytes) ||
+  if (bytes > peer.packet_limit || !buffer.is_plain() || inspector != nullptr || peer.allowance < 0 ||
       !peer.circuit->try_send(packet_kind(Kind::eager), header, {buffer.data(), bytes}))
     return false;
+  // Only now, since submit() charges for what comes to it.
+  peer_allows(peer, bytes);
   peer.count_eager(bytes);
   return true;
 }
@@ -128,6 +131,12 @@ bool Engine::send_in_place(SendRequest& send, Kind kind, std::size_t bytes) {
     return false;
   send.sent += bytes;
   return true;
+}
+
+bool Engine::put_opening(SendRequest& send) {
+  send.sent = send.peer.circuit->send_opening(packet_kind(Kind::fragment), send.header,
+                                              {send.buffer.data(), send.wanted});
+  return send.sent != 0;
 }
 
 // True if the send is completed later.
@@ -172,6 +181,59 @@ bool Engine::lend_pieces(SendRequest& send) {
 }
 
 // Receiving
+
+// Takes the first packet for a receive that has no request, if that is its message. All else is the engine's.
+class Engine::Lookout final : public transport::Receiver {
+ public:
+  Lookout(Engine& engine, ContextId context, Selector selector, std::span<std::byte> room, Status& status)
+      : engine_(engine), context_(context), selector_(selector), room_(room), status_(status) {}
+
+  bool has_seen_packet() const { return has_seen_packet_; }
+  bool has_message() const { return has_message_; }
+
+  bool receive(ProcessId from, const transport::Packet& packet) override {
+    if (std::exchange(has_seen_packet_, true)) return engine_.receive(from, packet);
+    has_message_ = engine_.take_whole(from, packet, context_, selector_, room_, status_);
+    return has_message_ || engine_.receive(from, packet);
+  }
+  void expect_fragments(ProcessId from, const transport::Header& header, std::size_t bytes) override {
+    engine_.expect_fragments(from, header, bytes);
+  }
+  std::byte* place_of_next_fragment(ProcessId from) override { return engine_.place_of_next_fragment(from); }
+
+ private:
+  Engine& engine_;
+  ContextId context_;
+  Selector selector_;
+  std::span<std::byte> room_;
+  Status& status_;
+  bool has_seen_packet_ = false;
+  bool has_message_ = false;
+};
+
+// A poll of a socket is a system call, after which each return is mispredicted. So this polls from as few
+// calls deep as it can. A message of several frames is better off finding its receive posted.
+bool Engine::try_receive_over_network(ContextId context, Selector selector, std::span<std::byte> room,
+                                      Status& status) {
+  if (threads_enabled || room.size() > network_->abilities().frame_limit) return false;
+  Lookout lookout(*this, context, selector, room, status);
+  for (Backoff backoff; !lookout.has_seen_packet() && backoff.keep_spinning();) {
+    if (network_->has_chores() || node_.find_packet() != nullptr || node_.needs_poll()) return false;
+    network_->poll_library(lookout);
+  }
+  if (lookout.has_seen_packet() && network_->has_chores()) lane_.progress();
+  return lookout.has_message();
+}
+
+void Engine::expect_fragments(ProcessId from, const transport::Header& header, std::size_t bytes) {
+  receive(from, {packet_kind(Kind::eager_head), header, std::as_bytes(std::span(&bytes, 1))});
+}
+
+std::byte* Engine::place_of_next_fragment(ProcessId from) {
+  const auto& [receive, message, arrived, bytes] = peer(from).incoming;
+  const bool fits = receive != nullptr && receive->buffer.is_plain() && receive->status.bytes == bytes;
+  return fits ? receive->buffer.data() + arrived : nullptr;
+}
 
 // False if the data has to be sent some other way.
 bool Engine::fetch_loan(Peer& peer, const Offer& offer, ReceiveRequest& receive) {

@@ -126,8 +126,11 @@ bool Engine::on_eager_head(Peer& peer, const transport::Packet& packet) {
 
 bool Engine::on_fragment(Peer& peer, std::span<const std::byte> payload) {
   auto& [receive, message, arrived, bytes] = peer.incoming;
-  if (receive != nullptr && outgrows_cache(bytes) && receive->buffer.is_plain() &&
-      bytes <= receive->status.bytes) {
+  if (receive != nullptr && receive->buffer.is_plain() &&
+      payload.data() == receive->buffer.data() + arrived) {
+    // The network has put it there.
+  } else if (receive != nullptr && outgrows_cache(bytes) && receive->buffer.is_plain() &&
+             bytes <= receive->status.bytes) {
     copy_past_cache(receive->buffer.data() + arrived, payload.data(), payload.size());
   } else if (receive != nullptr) {
     receive->write(arrived, payload);

@@ -27,8 +27,8 @@ std::size_t fragment_bytes(const SendRequest& send) {
 }
 
 bool suits_sending_in_place(const SendRequest& send, std::size_t bytes) {
-  return bytes > transport::network::Parcel::small_capacity && send.buffer.is_plain() &&
-         send.peer.circuit->abilities().sends_bodies_apart;
+  return send.peer.circuit != nullptr && bytes > transport::network::Parcel::small_capacity &&
+         send.buffer.is_plain() && send.peer.circuit->abilities().sends_bodies_apart;
 }
 
 // Sends a packet of `value` and then the first `data_bytes` of the send's data. False if there is no room.
@@ -84,8 +84,7 @@ void Engine::add_to_sent_stock() {
 }
 
 bool Engine::put_data(SendRequest& send, Kind kind, std::size_t bytes) {
-  if (send.peer.circuit != nullptr && suits_sending_in_place(send, bytes))
-    return send_in_place(send, kind, bytes);
+  if (suits_sending_in_place(send, bytes)) return send_in_place(send, kind, bytes);
   std::byte* payload = send.peer.endpoint->reserve(bytes);
   if (payload == nullptr) return false;
   send.read(send.sent, {payload, bytes});
@@ -228,7 +227,9 @@ bool Engine::announce(SendRequest& send) {
   if (send.could_be_eager()) {
     const Kind whole = send.label ? Kind::labelled_eager : Kind::eager;
     const bool announced = bytes <= peer.packet_limit ? put_data(send, whole, bytes)
-                                                      : put(peer, Kind::eager_head, send.header, bytes);
+                           : suits_sending_in_place(send, bytes)
+                               ? put_opening(send)
+                               : put(peer, Kind::eager_head, send.header, bytes);
     if (!announced) return false;
     peer.count_eager(bytes);
     send.number = peer.eager_messages;

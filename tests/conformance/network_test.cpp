@@ -63,7 +63,7 @@ TEST(Network, ConnectsOnFirstUse) {
 TEST(Network, CarriesEachByteOnceWhateverTheLayouts) {
   constexpr long overhead = 8 * KiB;
   for (const int size :
-       {2 * KiB, 2 * KiB + 8, 63 * KiB, 64 * KiB + 8, 512 * KiB - 8, 512 * KiB, 9 * MiB + 8}) {
+       {2 * KiB, 2 * KiB + 8, 63 * KiB, 183 * KiB, 183 * KiB + 8, 512 * KiB - 8, 512 * KiB, 9 * MiB + 8}) {
     for (const Shape shape : {Shape::dense, Shape::strided}) {
       const Meter bytes("network_bytes", MPI_T_PVAR_CLASS_AGGREGATE);
       send_first_to_last(size, shape, Shape::dense);
@@ -72,6 +72,57 @@ TEST(Network, CarriesEachByteOnceWhateverTheLayouts) {
         EXPECT_LE(bytes.read(), size + overhead);
       }
       send_first_to_last(size, shape, Shape::strided);
+    }
+  }
+}
+
+// Messages of several frames, with short ones between them that must not overtake. The rest of a long one is
+// put in place, or else copied if the receive is late or too short.
+TEST(Network, MessagesOfSeveralFramesArriveInOrderWhereverTheyLand) {
+  constexpr std::array<std::size_t, 6> sizes{183 * KiB + 1, 1, 1 * MiB, 400 * KiB, 0, 1 * MiB - 1};
+  enum class Receive { early, late, halfway, short_of_a_byte };
+  const Comm comm(ask(MPI_Comm_dup, MPI_COMM_WORLD));
+  MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+  for (const Receive mode : {Receive::early, Receive::late, Receive::halfway, Receive::short_of_a_byte}) {
+    SCOPED_TRACE(static_cast<int>(mode));
+    const auto room_for = [&](std::size_t size) {
+      return size - (mode == Receive::short_of_a_byte && size > 1);
+    };
+    std::vector<Bytes> buffers;
+    std::vector<MPI_Request> requests;
+    const auto post_receives = [&] {
+      if (world_rank() != last_rank()) return;
+      for (const std::size_t size : sizes) {
+        MPI_Irecv(buffers.emplace_back(size + 1).data(), static_cast<int>(room_for(size)), MPI_BYTE, 0, 0,
+                  comm, &requests.emplace_back());
+      }
+    };
+    if (mode == Receive::early || mode == Receive::short_of_a_byte) post_receives();
+    MPI_Barrier(comm);
+    for (std::size_t index = 0; world_rank() == 0 && index < sizes.size(); ++index) {
+      MPI_Isend(buffers.emplace_back(random_bytes(sizes[index], index)).data(),
+                static_cast<int>(sizes[index]), MPI_BYTE, last_rank(), 0, comm, &requests.emplace_back());
+    }
+    if (mode == Receive::late) {
+      if (world_rank() == 0) MPI_Send(nullptr, 0, MPI_BYTE, last_rank(), 1, comm);
+      if (world_rank() == last_rank()) MPI_Recv(nullptr, 0, MPI_BYTE, 0, 1, comm, MPI_STATUS_IGNORE);
+    }
+    if (mode == Receive::halfway && world_rank() == last_rank()) {
+      MPI_Probe(0, 0, comm, MPI_STATUS_IGNORE);
+      // This finds nothing, and so polls once more, which asks for the rest of the first message.
+      int found = 0;
+      MPI_Iprobe(0, 1, comm, &found, MPI_STATUS_IGNORE);
+    }
+    if (mode == Receive::late || mode == Receive::halfway) post_receives();
+
+    for (std::size_t index = 0; index < requests.size(); ++index) {
+      const int outcome = ask(MPI_Error_class, MPI_Wait(&requests[index], MPI_STATUS_IGNORE));
+      if (world_rank() == 0) continue;
+      Bytes expected = random_bytes(sizes[index], index);
+      expected.resize(room_for(sizes[index]));
+      EXPECT_EQ(outcome, expected.size() < sizes[index] ? MPI_ERR_TRUNCATE : MPI_SUCCESS);
+      expected.resize(sizes[index] + 1);
+      EXPECT_TRUE(same(buffers[index], expected)) << "message " << index;
     }
   }
 }

@@ -33,7 +33,7 @@ std::byte* Circuit::reserve(std::size_t bytes) {
 }
 
 void Circuit::commit(PacketKind kind, const Header& header) {
-  send_packet(*std::exchange(reserved_, nullptr), Purpose::packet, kind, header);
+  send_packet(*std::exchange(reserved_, nullptr), next_head(Purpose::packet, kind, header));
 }
 
 bool Circuit::try_send(PacketKind kind, const Header& header, std::span<const std::byte> payload) {
@@ -45,11 +45,11 @@ bool Circuit::try_send(PacketKind kind, const Header& header, std::span<const st
   return true;
 }
 
-bool Circuit::send_in_place(PacketKind kind, const Header& header, std::span<std::byte> payload) {
+// Flat, because each return after a system call is mispredicted.
+[[gnu::flatten]] bool Circuit::send_in_place(PacketKind kind, const Header& header,
+                                             std::span<std::byte> payload) {
   if (!may_send(payload.size())) return false;
-  Parcel& parcel = take_parcel(Errand::send, 0);
-  parcel.apart = {payload.data(), payload.size()};
-  send_packet(parcel, Purpose::packet, kind, header);
+  send_apart(Purpose::packet, kind, header, payload);
   return true;
 }
 
@@ -70,7 +70,7 @@ Parcel& Circuit::take_parcel(Errand errand, std::size_t body_bytes, Callback cal
 }
 
 Head Circuit::next_head(Purpose purpose, PacketKind kind, const Header& header) const {
-  return {transport_.own_name_, header, next_number(), weight_delivered_, kind, purpose};
+  return {transport_.own_name_, header, next_number(), weight_delivered_, 0, kind, purpose};
 }
 
 void Circuit::count_frame(const Head& head) {
@@ -84,18 +84,27 @@ void Circuit::count_packet(std::size_t bytes) {
   owes_last_word_ = awaits_last_word_ = true;
 }
 
-void Circuit::send_packet(Parcel& parcel, Purpose purpose, PacketKind kind, const Header& header) {
+void Circuit::send_apart(Purpose purpose, PacketKind kind, const Header& header, std::span<std::byte> payload,
+                         std::size_t bytes_to_come) {
+  Parcel& parcel = take_parcel(Errand::send, 0);
+  parcel.apart = {payload.data(), payload.size()};
+  Head head = next_head(purpose, kind, header);
+  head.bytes_to_come = static_cast<std::uint32_t>(bytes_to_come);
+  send_packet(parcel, head);
+}
+
+void Circuit::send_packet(Parcel& parcel, const Head& head) {
   count_packet(parcel.body_bytes + (parcel.errand == Errand::send ? parcel.apart.bytes : 0));
-  send_frame(parcel, purpose, kind, header);
+  send_frame(parcel, head);
 }
 
 void Circuit::send_word(Purpose purpose, LoanId loan) {
-  send_frame(take_parcel(Errand::send, 0), purpose, 0, {.context = loan});
+  send_frame(take_parcel(Errand::send, 0), next_head(purpose, 0, {.context = loan}));
 }
 
-void Circuit::send_frame(Parcel& parcel, Purpose purpose, PacketKind kind, const Header& header) {
-  parcel.head = next_head(purpose, kind, header);
-  count_frame(parcel.head);
+void Circuit::send_frame(Parcel& parcel, const Head& head) {
+  parcel.head = head;
+  count_frame(head);
   parcel.has_departed = false;
   if (parcel.errand == Errand::send) departing_.push_back(*(latest_frame_ = &parcel));
   dispatch(parcel);
@@ -138,7 +147,9 @@ Outcome Circuit::start(Parcel& parcel) {
   const std::span head = std::as_bytes(std::span(&parcel.head, 1));
   switch (parcel.errand) {
     case Errand::send:
+      if (parcel.head.purpose == Purpose::tail) return link().send_tail(tag_of(parcel.head), data, parcel);
       return link().send({head, {data.address, data.bytes}, parcel.registration, is_apart}, parcel);
+    case Errand::receive_tail: return transport_.worker_.receive_tail(tag_of(parcel.head), data, parcel);
     case Errand::lend: return link().lend({head, parcel.body(), parcel.registration}, data, parcel);
     case Errand::fetch: {
       Borrowed& borrowed = borrowed_.at(parcel.loan);
@@ -155,8 +166,7 @@ Outcome Circuit::start(Parcel& parcel) {
   return Outcome::failed;
 }
 
-Link& Circuit::link() {
-  if (link_) return *link_;
+[[gnu::noinline]] void Circuit::connect() {
   const ProcessId id = id_.value();
   const std::string address = network_address_of(id);
   Worker& worker = transport_.worker_;
@@ -168,7 +178,6 @@ Link& Circuit::link() {
          worker.failure());
   census_.emplace();
   if (frames_delivered_ != 0) link_->note_contact();
-  return *link_;
 }
 
 void Circuit::on_departed(Parcel& parcel) {
@@ -235,14 +244,17 @@ void Circuit::deliver(const Head& head, std::span<const std::byte> body, Loan lo
     case Purpose::farewell:
     case Purpose::noted: return on_last_word(head.purpose);
     case Purpose::packet:
+    case Purpose::tail:
     case Purpose::packet_with_key: break;
   }
   weight_delivered_ += weight(body.size());
   owes_last_word_ = awaits_last_word_ = true;
   if (std::exchange(has_left_, false)) process(*id_).has_said_farewell = false;
   if (loan != Loan::none || head.purpose == Purpose::packet_with_key) body = borrow(head, body, loan);
+  if (head.bytes_to_come != 0) on_opening(head, body.size(), receiver);
   receiver.receive(*id_, {head.kind, head.header, body});
-  if (weight_delivered_ - credit_given_ >= window / 4) send_word(Purpose::credit);
+  if (tail_room_.data() != nullptr) transport_.spare_tail_room_ = std::exchange(tail_room_, {});
+  if (weight_delivered_ - credit_given_ >= window / 2) send_word(Purpose::credit);
 }
 
 // A guest may send before this process has heard of it.

@@ -35,6 +35,10 @@ class Circuit {
   // False if the packets so far no longer need this process. Otherwise `departed` is called when that is so.
   bool await_departure(Callback departed);
 
+  // Begins a message of more than a frame as send_in_place() would, and returns how many bytes it has taken.
+  // The rest is for the caller's next packets. (tails.cpp)
+  std::size_t send_opening(PacketKind kind, const Header& header, std::span<std::byte> message);
+
   // Loans (loans.cpp)
 
   // The loan that commit_with_loan() would make now.
@@ -102,14 +106,20 @@ class Circuit {
   Head next_head(Purpose purpose, PacketKind kind, const Header& header) const;
   void count_frame(const Head& head);
   void count_packet(std::size_t bytes);
-  void send_packet(Parcel& parcel, Purpose purpose, PacketKind kind, const Header& header);
+  void send_apart(Purpose purpose, PacketKind kind, const Header& header, std::span<std::byte> payload,
+                  std::size_t bytes_to_come = 0);
+  void send_packet(Parcel& parcel, const Head& head);
   void send_word(Purpose purpose, LoanId loan = 0);
-  void send_frame(Parcel& parcel, Purpose purpose, PacketKind kind, const Header& header);
+  void send_frame(Parcel& parcel, const Head& head);
   void dispatch(Parcel& parcel);
   bool dispatch_queued();
   bool try_to_start(Parcel& parcel);
   Outcome start(Parcel& parcel);
-  Link& link();
+  Link& link() {
+    if (!link_) connect();
+    return *link_;
+  }
+  void connect();
   void on_departed(Parcel& parcel);
   void finish(Parcel& parcel);
 
@@ -117,6 +127,11 @@ class Circuit {
   void deliver_early(Receiver& receiver);
   void deliver(const Head& head, std::span<const std::byte> body, Loan loan, Receiver& receiver);
   bool identify();
+
+  // tails.cpp
+  static std::uint64_t tag_of(const Head& tail);
+  void on_opening(const Head& head, std::size_t first_bytes, Receiver& receiver);
+  void ask_for_tail(const Head& opening, Receiver& receiver);
 
   // loans.cpp
   std::span<const std::byte> borrow(const Head& head, std::span<const std::byte> body, Loan loan);
@@ -161,6 +176,10 @@ class Circuit {
   std::uint32_t credit_received_ = 0;
   std::uint32_t weight_delivered_ = 0;
   std::uint32_t credit_given_ = 0;
+
+  // The next frame, if that is a tail, and its room if it cannot arrive in place.
+  Parcel* tail_ = nullptr;
+  Scratch tail_room_;
 
   std::unordered_map<LoanId, Lent> lent_;
   std::unordered_map<LoanId, Borrowed> borrowed_;

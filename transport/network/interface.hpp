@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "accelerator/native_memory.hpp"
+#include "mpi/base/units.hpp"
 
 // What a network component provides. It is mechanism only: order, flow control and parting are the library's.
 // Nothing here throws. One thread at a time uses a Worker and what belongs to it.
@@ -15,6 +16,12 @@ namespace skua::transport::network {
 
 using Memory = accelerator::NativeMemory;
 using accelerator::MemoryKind;
+
+// Linux's TCP works in bursts of whole packets, up to 64 KiB, and each costs microseconds however short it
+// is. This much fits one with all headers, in packets of 1,500 bytes or of 9,000.
+inline constexpr std::size_t socket_burst = 61 * KiB;
+// Up to here, a second frame costs more than copying all of the first.
+inline constexpr std::size_t socket_frame_limit = 3 * socket_burst;
 
 // What became of a call. After `posted`, and only then, a later poll finishes its Operation.
 enum class Outcome : std::uint8_t { done, posted, retry, failed };
@@ -78,6 +85,11 @@ class Link {
   // Says that a frame has come from the other Worker.
   virtual void note_contact() noexcept {}
 
+  // If the library has tails: sends host memory to the receive_tail() with this tag, which may come later.
+  virtual Outcome send_tail(std::uint64_t /*tag*/, const Memory&, Operation&) noexcept {
+    return Outcome::failed;
+  }
+
   // These three are for a library that has a rendezvous of its own. Without, loans are made of reads.
   // Sends a short frame with a Loan of `data`. The operation is over when that has been fetched or declined.
   virtual Outcome lend(const Frame&, const Memory& /*data*/, Operation&) noexcept { return Outcome::failed; }
@@ -119,6 +131,7 @@ struct Abilities {
   // The most bytes of one loan, read or write.
   std::size_t transfer_limit;
   bool sends_bodies_apart;
+  bool has_tails;
   bool has_loans;
   bool has_atomics;
   // Whether the library may abort this process if another dies while they connect.
@@ -149,9 +162,15 @@ class Worker {
                                         void* owner) noexcept = 0;
   virtual std::unique_ptr<Registration> register_memory(const Memory& memory, bool for_others) noexcept = 0;
 
+  virtual Outcome receive_tail(std::uint64_t /*tag*/, const Memory& /*into*/, Operation&) noexcept {
+    return Outcome::failed;
+  }
+  // Makes that operation fail, unless the tail has begun to arrive.
+  virtual void forgo_tail(Operation&) noexcept {}
+
   virtual void report_to(Listener& listener) noexcept = 0;
-  // True if anything happened.
-  virtual bool poll() noexcept = 0;
+  // Not 0 if anything happened.
+  virtual unsigned poll() noexcept = 0;
 };
 
 class Library {

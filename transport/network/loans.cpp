@@ -27,18 +27,18 @@ void Circuit::commit_with_loan(PacketKind kind, const Header& header, const Memo
   if (abilities_.has_loans) {
     parcel.errand = Parcel::Errand::lend;
     parcel.apart = data;
-    return send_packet(parcel, Purpose::packet, kind, header);
+    return send_packet(parcel, next_head(Purpose::packet, kind, header));
   }
 
   lent.registration = transport_.register_memory(data);
   const std::string key = lent.registration->key();
-  const std::string tail =
+  const std::string ending =
       key + bytes_of(Trailer{reinterpret_cast<std::uintptr_t>(data.address), key.size()});
-  if (parcel.body_bytes + tail.size() > Parcel::small_capacity)
+  if (parcel.body_bytes + ending.size() > Parcel::small_capacity)
     fail(ErrorClass::intern, "the network's keys have ", key.size(), " bytes, which is too many");
-  std::memcpy(parcel.body().data() + parcel.body_bytes, tail.data(), tail.size());
-  parcel.body_bytes += tail.size();
-  send_packet(parcel, Purpose::packet_with_key, kind, header);
+  std::memcpy(parcel.body().data() + parcel.body_bytes, ending.data(), ending.size());
+  parcel.body_bytes += ending.size();
+  send_packet(parcel, next_head(Purpose::packet_with_key, kind, header));
 }
 
 void Circuit::recall(LoanId loan) {

@@ -87,10 +87,13 @@ std::unique_ptr<Registration> NetworkTransport::register_memory(const Memory& me
        worker_.failure());
 }
 
-bool NetworkTransport::poll(Receiver& receiver) {
-  receiver_ = &receiver;
-  bool moved = worker_.poll();
-  receiver_ = nullptr;
+void NetworkTransport::ask_for_tails(Receiver& receiver) {
+  for (const Head& opening : openings_) circuit_named(opening.sender).ask_for_tail(opening, receiver);
+  openings_.clear();
+}
+
+bool NetworkTransport::do_chores(Receiver& receiver) {
+  bool moved = false;
   if (escaped_) [[unlikely]]
     std::rethrow_exception(std::exchange(escaped_, nullptr));
   if (!attended_.empty()) [[unlikely]]
@@ -155,6 +158,12 @@ void NetworkTransport::on_frame(std::span<const std::byte> head, std::span<const
 void NetworkTransport::on_finished(Operation& operation, const char* failure) noexcept {
   auto& parcel = static_cast<Parcel&>(operation);
   Circuit& circuit = *parcel.circuit;
+  if (&parcel == circuit.tail_) {
+    circuit.tail_ = nullptr;
+    if (failure == nullptr)
+      on_frame(std::as_bytes(std::span(&parcel.head, 1)), {parcel.apart.address, parcel.apart.bytes},
+               Loan::none);
+  }
   if (failure != nullptr) {
     circuit.failed_.push_back(&parcel);
     return circuit.break_off(failure);

@@ -14,7 +14,22 @@ class NetworkTransport final : private Listener {
 
   std::unique_ptr<Endpoint> connect(ProcessId id);
   // Delivers a bounded number of packets. True if there were any.
-  bool poll(Receiver& receiver);
+  bool poll(Receiver& receiver) {
+    if (!openings_.empty()) ask_for_tails(receiver);
+    const bool moved = poll_library(receiver);
+    return (has_chores() && do_chores(receiver)) || moved;
+  }
+  // All that poll() would do while there are no chores. It throws nothing.
+  bool poll_library(Receiver& receiver) {
+    receiver_ = &receiver;
+    const bool moved = worker_.poll() != 0;
+    receiver_ = nullptr;
+    return moved;
+  }
+  bool has_chores() const {
+    return escaped_ || !openings_.empty() || !attended_.empty() || !finished_.empty() ||
+           !callbacks_.empty() || !broken_.empty();
+  }
   // Releases what came from a process that has ended. False while some of its packets are undelivered.
   bool forget(ProcessId id);
 
@@ -51,6 +66,8 @@ class NetworkTransport final : private Listener {
   void count(const Memory& memory, bool is_sent);
   void on_broken_off(Circuit& circuit);
 
+  void ask_for_tails(Receiver& receiver);
+  bool do_chores(Receiver& receiver);
   bool finish_all();
   bool attend_to_all(Receiver& receiver);
   void judge_breaks();
@@ -67,6 +84,10 @@ class NetworkTransport final : private Listener {
   // Set while the library is polled. No exception may pass through that.
   Receiver* receiver_ = nullptr;
   std::exception_ptr escaped_;
+
+  // The frames whose tails have not been asked for, and room for one that cannot arrive in place.
+  std::vector<Head> openings_;
+  Scratch spare_tail_room_;
 
   std::vector<Parcel*> finished_;
   std::vector<Callback> callbacks_;

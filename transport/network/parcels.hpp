@@ -30,6 +30,7 @@ struct Callback {
 enum class Purpose : std::uint8_t {
   packet,
   packet_with_key,  // for a loan that is made of a read
+  tail,             // a packet that is all the rest of a message
 
   // The circuit's own frames, which take no credit. The first two name a loan as their context.
   recall,
@@ -47,15 +48,17 @@ struct Head {
   std::uint32_t number;
   // The weight of all packets that the sender has had from this receiver.
   std::uint32_t credit;
+  // If this packet opens a message, how much of that later ones bring.
+  std::uint32_t bytes_to_come;
   PacketKind kind;
   Purpose purpose;
-  std::uint16_t unused[3];
+  std::uint16_t unused;
 };
 static_assert(sizeof(Head) == Worker::head_bytes);
 
 // Anything that is given to the network library, in memory that it may use.
 struct alignas(cache_line) Parcel : Operation, Linked<Parcel> {
-  enum class Errand : std::uint8_t { send, lend, fetch, read, write, update, flush };
+  enum class Errand : std::uint8_t { send, receive_tail, lend, fetch, read, write, update, flush };
 
   // Enough for an offer with its data, and for any key.
   static constexpr std::size_t small_capacity = 2 * KiB;

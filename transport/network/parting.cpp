@@ -52,6 +52,7 @@ bool Circuit::abandon() {
     ended_at_ = now;
     break_off("it has ended");
     link_.reset();
+    if (tail_ != nullptr) transport_.worker_.forgo_tail(*tail_);
   }
   failed_.insert(failed_.end(), queued_.begin(), queued_.end());
   queued_.clear();

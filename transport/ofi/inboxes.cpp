@@ -25,7 +25,7 @@ bool Inboxes::open() {
   }
   // Each frame on a socket takes a system call, so those are large. A card needs many, to ride out a burst.
   const bool is_socket = uses_sockets(station_.info());
-  capacity_ = std::min(is_socket ? 128 * KiB : 32 * KiB, largest - Worker::head_bytes);
+  capacity_ = std::min(is_socket ? socket_frame_limit : 32 * KiB, largest - Worker::head_bytes);
   const std::size_t stride = sizeof(Inbox) + round_up(capacity_, cache_line);
   bytes_ = (is_socket ? 16 : 64) * stride;
   memory_.reset(static_cast<std::byte*>(std::aligned_alloc(cache_line, bytes_)));

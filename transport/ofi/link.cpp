@@ -1,6 +1,6 @@
 #include "transport/ofi/link.hpp"
 
-#include <rdma/fi_errno.h>
+#include <rdma/fi_tagged.h>
 
 #include <algorithm>
 #include <array>
@@ -26,12 +26,6 @@ struct OfiKey final : RemoteKey {
   fid_domain* mapped_in = nullptr;
 };
 
-Posted& prepare(Operation& operation) {
-  Posted& posted = Posted::of(operation);
-  posted.temporary = nullptr;
-  return posted;
-}
-
 }  // namespace
 
 bool OfiLink::has_atomics(const Station& station) {
@@ -46,23 +40,29 @@ bool OfiLink::has_atomics(const Station& station) {
 
 Outcome OfiLink::send(const Frame& frame, Operation& operation) noexcept {
   if (try_send(frame.head, frame.body)) return Outcome::done;
-  Posted& posted = prepare(operation);
+  Posted& posted = Posted::begin(operation);
   posted.pieces[0] = {const_cast<std::byte*>(frame.head.data()),
                       frame.head.size() + (frame.is_apart ? 0 : frame.body.size())};
   posted.pieces[1] = {const_cast<std::byte*>(frame.body.data()), frame.body.size()};
   posted.descriptors[0] = Region::descriptor_of(frame.registration);
   posted.descriptors[1] = nullptr;
-  return outcome(fi_sendv(endpoint_, posted.pieces, posted.descriptors, frame.is_apart ? 2 : 1, address_,
-                          &posted.context),
-                 "fi_sendv");
+  return station_.outcome(fi_sendv(endpoint_, posted.pieces, posted.descriptors, frame.is_apart ? 2 : 1,
+                                   address_, &posted.context),
+                          "fi_sendv");
 }
 
 bool OfiLink::try_send(std::span<const std::byte> head, std::span<const std::byte> body) noexcept {
-  std::array<std::byte, 2048> frame;
+  std::array<std::byte, longest_injection> frame;
   const std::size_t bytes = head.size() + body.size();
   if (bytes > std::min(frame.size(), station_.info().tx_attr->inject_size)) return false;
   std::ranges::copy(body, std::ranges::copy(head, frame.data()).out);
   return fi_inject(endpoint_, frame.data(), bytes, address_) == 0;
+}
+
+Outcome OfiLink::send_tail(std::uint64_t tag, const Memory& from, Operation& operation) noexcept {
+  return station_.outcome(fi_tsend(endpoint_, from.address, from.bytes, nullptr, address_, tag,
+                                   &Posted::begin(operation).context),
+                          "fi_tsend");
 }
 
 std::unique_ptr<RemoteKey> OfiLink::import_key(std::string_view key) noexcept {
@@ -96,36 +96,31 @@ Outcome OfiLink::transfer(Transfer call, std::uint64_t flags, const Memory& loca
     if (!temporary) return Outcome::failed;
     registration = temporary.get();
   }
-  Posted& posted = prepare(operation);
+  Posted& posted = Posted::begin(operation);
   posted.pieces[0] = {local.address, local.bytes};
   posted.descriptors[0] = Region::descriptor_of(registration);
   posted.remote = OfiKey::range(remote, local.bytes);
   const fi_msg_rma message{posted.pieces,  posted.descriptors, 1, address_, &posted.remote, 1,
                            &posted.context};
-  const Outcome result = outcome(call(endpoint_, &message, flags), "a read or write");
+  const Outcome result = station_.outcome(call(endpoint_, &message, flags), "a read or write");
   if (result == Outcome::posted) posted.temporary = temporary.release();
   return result;
 }
 
 Outcome OfiLink::update(Atomic& atomic, const Registration& registration, RemoteAddress at,
                         Operation& operation) noexcept {
-  void* context = &prepare(operation).context;
+  void* context = &Posted::begin(operation).context;
   void* descriptor = Region::descriptor_of(&registration);
   const fi_rma_iov target = OfiKey::range(at, atomic.bytes);
   const fi_datatype type = atomic.bytes == 4 ? FI_UINT32 : FI_UINT64;
   const fi_op op = operators[static_cast<std::size_t>(atomic.op)];
-  return outcome(
+  return station_.outcome(
       op == FI_CSWAP
           ? fi_compare_atomic(endpoint_, atomic.operand, 1, descriptor, atomic.compare, descriptor,
                               atomic.result, descriptor, address_, target.addr, target.key, type, op, context)
           : fi_fetch_atomic(endpoint_, atomic.operand, 1, descriptor, atomic.result, descriptor, address_,
                             target.addr, target.key, type, op, context),
       "an atomic");
-}
-
-Outcome OfiLink::outcome(ssize_t status, const char* call) {
-  if (status == -FI_EAGAIN) return Outcome::retry;
-  return station_.succeeds(status, call) ? Outcome::posted : Outcome::failed;
 }
 
 }  // namespace skua::transport::ofi

@@ -20,11 +20,14 @@ class OfiLink final : public Link {
         endpoint_(may_call ? station.endpoint() : station.side_endpoint()) {}
   ~OfiLink() override { fi_av_remove(station_.addresses(), &address_, 1, 0); }
 
+  static constexpr std::size_t longest_injection = 4 * KiB + Worker::head_bytes;
+
   // Whether the provider has all that update() needs.
   static bool has_atomics(const Station& station);
 
   Outcome send(const Frame& frame, Operation& operation) noexcept override;
   bool try_send(std::span<const std::byte> head, std::span<const std::byte> body) noexcept override;
+  Outcome send_tail(std::uint64_t tag, const Memory& from, Operation& operation) noexcept override;
   void note_contact() noexcept override { endpoint_ = station_.endpoint(); }
   std::unique_ptr<RemoteKey> import_key(std::string_view key) noexcept override;
   Outcome read(const Memory& into, const Registration* registration, RemoteAddress from,
@@ -41,7 +44,6 @@ class OfiLink final : public Link {
 
   Outcome transfer(Transfer call, std::uint64_t flags, const Memory& local, const Registration* registration,
                    RemoteAddress remote, Operation& operation);
-  Outcome outcome(ssize_t status, const char* call);
 
   Station& station_;
   fi_addr_t address_;

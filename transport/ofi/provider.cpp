@@ -40,7 +40,7 @@ const char* asked_for() { return std::getenv("FI_PROVIDER"); }
 // Any hardware comes first, then TCP. The rest are slow, or do not leave the node. libfabric offers TCP's own
 // endpoints even to one who names ofi_rxm.
 int merit(const fi_info& info) {
-  if (uses_sockets(info) && !uses_rxm(info)) return 2;
+  if (uses_plain_sockets(info)) return 2;
   if (uses_sockets(info))
     return asked_for() != nullptr && std::strcmp(asked_for(), info.fabric_attr->prov_name) == 0 ? 3 : 1;
   const std::string_view core = core_of(info);
@@ -86,11 +86,19 @@ Info choose_provider(bool wants_device_memory, std::string& reason) {
     if (merit(*offer) > merit(*best)) best = offer;
   }
   // The extras are taken if the best provider has them, but are no reason to change to another.
-  const std::uint64_t device = wants_device_memory ? FI_HMEM : 0;
-  for (const std::uint64_t extras : {std::uint64_t{FI_ATOMIC} | device, device, std::uint64_t{FI_ATOMIC}}) {
-    if (Info richer = extras != 0 ? with_capabilities(*best, extras) : nullptr) return richer;
-  }
-  return Info(fi_dupinfo(best));
+  Info chosen(fi_dupinfo(best));
+  std::uint64_t taken = 0;
+  const auto ask_for = [&](std::uint64_t extra) {
+    Info richer = with_capabilities(*best, taken | extra);
+    if (!richer) return;
+    chosen = std::move(richer);
+    taken |= extra;
+  };
+  if (wants_device_memory) ask_for(FI_HMEM);
+  ask_for(FI_ATOMIC);
+  // Tags are for tails, which only a socket gains from.
+  if (uses_plain_sockets(*best)) ask_for(FI_TAGGED);
+  return chosen;
 }
 
 }  // namespace skua::transport::ofi

@@ -15,6 +15,7 @@ using Info = std::unique_ptr<fi_info, FreeInfo>;
 
 bool uses_sockets(const fi_info& info);
 bool uses_rxm(const fi_info& info);
+inline bool uses_plain_sockets(const fi_info& info) { return uses_sockets(info) && !uses_rxm(info); }
 
 // Null on failure, with the cause in `reason`.
 Info choose_provider(bool wants_device_memory, std::string& reason);

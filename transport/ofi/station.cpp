@@ -40,8 +40,7 @@ bool Station::open(Info info) {
     return false;
   if (!succeeds(fi_av_open(domain(), &table, Receiving(addresses_), nullptr), "fi_av_open")) return false;
   if (!succeeds(fi_cq_open(domain(), &queue, Receiving(completions_), nullptr), "fi_cq_open")) return false;
-  return open_endpoint(endpoint_) &&
-         (!uses_sockets(*info_) || uses_rxm(*info_) || open_endpoint(side_endpoint_));
+  return open_endpoint(endpoint_) && (!uses_plain_sockets(*info_) || open_endpoint(side_endpoint_));
 }
 
 bool Station::open_endpoint(Owned<fid_ep>& endpoint) {

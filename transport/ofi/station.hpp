@@ -2,6 +2,7 @@
 
 #include <rdma/fi_domain.h>
 #include <rdma/fi_endpoint.h>
+#include <rdma/fi_errno.h>
 #include <rdma/fi_rma.h>
 #include <sys/uio.h>
 
@@ -49,6 +50,10 @@ struct Posted {
   Registration* temporary;
 
   static Posted& of(Operation& operation) { return *reinterpret_cast<Posted*>(operation.scratch); }
+  static Posted& begin(Operation& operation) {
+    of(operation).temporary = nullptr;
+    return of(operation);
+  }
 };
 static_assert(sizeof(Posted) <= sizeof(Operation::scratch));
 
@@ -75,6 +80,10 @@ class Station {
 
   // Notes why, if `status` is an error.
   bool succeeds(long status, const char* call);
+  Outcome outcome(long status, const char* call) {
+    if (status == 0) return Outcome::posted;
+    return status == -FI_EAGAIN || succeeds(status, call) ? Outcome::retry : Outcome::failed;
+  }
   std::string failure;
 
  private:

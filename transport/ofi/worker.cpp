@@ -2,12 +2,13 @@
 
 #include <rdma/fi_cm.h>
 #include <rdma/fi_errno.h>
+#include <rdma/fi_tagged.h>
 
 #include <algorithm>
 #include <array>
 
 #include "mpi/base/component.hpp"
-#include "mpi/base/units.hpp"
+#include "transport/network/passing_default.hpp"
 #include "transport/ofi/inboxes.hpp"
 #include "transport/ofi/link.hpp"
 
@@ -34,6 +35,8 @@ class OfiWorker final : public Worker {
             .eager_limit = uses_sockets(info) ? MiB : 32 * KiB,
             .transfer_limit = std::min<std::size_t>(info.ep_attr->max_msg_size, 1024 * MiB),
             .sends_bodies_apart = !station_.demands(FI_MR_LOCAL) && info.tx_attr->iov_limit >= 2,
+            .has_tails =
+                uses_plain_sockets(info) && (info.caps & FI_TAGGED) != 0 && !station_.demands(FI_MR_LOCAL),
             .has_loans = false,
             .has_atomics = OfiLink::has_atomics(station_),
             .has_fragile_handshake = false,
@@ -65,17 +68,26 @@ class OfiWorker final : public Worker {
     return station_.register_memory(memory, for_others);
   }
 
+  Outcome receive_tail(std::uint64_t tag, const Memory& into, Operation& operation) noexcept override {
+    return station_.outcome(fi_trecv(station_.endpoint(), into.address, into.bytes, nullptr, FI_ADDR_UNSPEC,
+                                     tag, 0, &Posted::begin(operation).context),
+                            "fi_trecv");
+  }
+  void forgo_tail(Operation& operation) noexcept override {
+    fi_cancel(&station_.endpoint()->fid, &Posted::of(operation).context);
+  }
+
   void report_to(Listener& listener) noexcept override { listener_ = &listener; }
 
   // Inboxes are posted again only by the next poll, when the program has had its message.
-  bool poll() noexcept override {
+  unsigned poll() noexcept override {
     inboxes_.post();
     std::array<fi_cq_msg_entry, 16> entries;
     const ssize_t count = fi_cq_read(station_.completions(), entries.data(), entries.size());
-    if (count == -FI_EAVAIL) return take_failure();
+    if (count == -FI_EAVAIL) return take_failure() ? 1 : 0;
     for (ssize_t index = 0; index < count; ++index)
       finish(entries[index].op_context, entries[index].len, nullptr);
-    return count > 0;
+    return std::max<ssize_t>(count, 0);
   }
 
  private:
@@ -116,6 +128,8 @@ class OfiLibrary final : public Library {
   explicit OfiLibrary(bool wants_device_memory) : wants_device_memory_(wants_device_memory) {}
 
   std::unique_ptr<Worker> open_worker(std::string& reason) noexcept override {
+    // What TCP may inject needs no request or completion, and goes to the kernel in one piece.
+    const PassingDefault injection("FI_TCP_MAX_INJECT", std::to_string(OfiLink::longest_injection).c_str());
     Info info = choose_provider(wants_device_memory_, reason);
     if (!info) return nullptr;
     auto worker = std::make_unique<OfiWorker>();

@@ -5,7 +5,7 @@
 #include <cstdlib>
 
 #include "mpi/base/component.hpp"
-#include "mpi/base/units.hpp"
+#include "transport/network/passing_default.hpp"
 #include "transport/ucx/link.hpp"
 
 namespace skua::transport::ucx {
@@ -60,13 +60,13 @@ class UcxWorker final : public Worker {
     for (const MemoryKind kind : {MemoryKind::cuda, MemoryKind::rocm}) {
       if ((facts.memory_types & UCS_BIT(type_of({.gpu = {kind}}))) != 0) kinds |= Abilities::bit(kind);
     }
-    // This fits one segment of UCX's TCP transport, with the headers.
-    constexpr std::size_t frame_limit = 63 * KiB;
+    const std::size_t frame_limit = has_only_sockets() ? socket_frame_limit : 63 * KiB;
     // On a socket, a rendezvous saves no copy.
     return {.frame_limit = frame_limit,
             .eager_limit = has_only_sockets() ? 1024 * KiB : frame_limit,
             .transfer_limit = SIZE_MAX,
             .sends_bodies_apart = true,
+            .has_tails = false,
             .has_loans = true,
             .has_atomics = true,
             // Its TCP transport and its wire-up each have an assertion that then fails.
@@ -106,7 +106,7 @@ class UcxWorker final : public Worker {
   }
 
   void report_to(Listener& listener) noexcept override { station_.listener = &listener; }
-  bool poll() noexcept override { return ucp_worker_progress(station_.worker) != 0; }
+  unsigned poll() noexcept override { return ucp_worker_progress(station_.worker); }
 
  private:
   static ucs_status_t on_message(void* argument, const void* header, std::size_t header_bytes, void* data,
@@ -131,6 +131,9 @@ class UcxWorker final : public Worker {
 class UcxLibrary final : public Library {
  public:
   std::unique_ptr<Worker> open_worker(std::string& reason) noexcept override {
+    // UCX's TCP sends long data in segments of this size, which all processes must agree on. Its own 64 KiB
+    // are a little more than a socket_burst, and so take two. This fills four.
+    const PassingDefault segments("UCX_TCP_RX_SEG_SIZE", "250000");
     if (const ucs_status_t status = context_ != nullptr ? UCS_OK : start(); status != UCS_OK) {
       reason = std::string("UCX does not start: ") + ucs_status_string(status);
       return nullptr;
