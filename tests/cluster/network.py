@@ -8,6 +8,7 @@ that this takes, the status is 77.
 
 import argparse
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -87,7 +88,7 @@ def lay_cables(hosts: list[str]) -> None:
     run("ip", "-batch", "-", text="\n".join(steps))
 
 
-def start_hosts(hosts: list[str]) -> None:
+def start_hosts(hosts: list[str], congestion_control: str | None) -> None:
     Path("/run/sshd").mkdir()
     run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", HOME / "key")
     write("known_hosts", "* " + (HOME / "key.pub").read_text())
@@ -110,10 +111,12 @@ def start_hosts(hosts: list[str]) -> None:
         "PasswordAuthentication no",
         f"SetEnv HOME={HOME} PATH={HOME}:/usr/bin:/bin",
     )
+    route = f"ip route change 10.77.0.0/24 dev eth0 congctl {shlex.quote(congestion_control or '')}"
     for host in hosts:
         # By the boot id and /dev/shm, libraries would find that the hosts are one machine.
         script = f"""
             ip link set lo up; ip link set eth0 up; ip address add {address_of(host)}/24 dev eth0
+            {route if congestion_control else ""}
             hostname {host}
             mount -t tmpfs none /dev/shm
             mount --bind {write(f"{host}.id", str(uuid.uuid4()))} /proc/sys/kernel/random/boot_id
@@ -184,6 +187,7 @@ def main() -> int:
     parser.add_argument(
         "--least-bytes", type=int, default=0, help="fail unless the hosts have sent so much in all"
     )
+    parser.add_argument("--congestion-control", metavar="NAME", help="of the hosts' TCP, such as cubic")
     parser.add_argument("--inside", action="store_true", help=argparse.SUPPRESS)
     parser.add_argument("command", nargs=argparse.REMAINDER)
     options = parser.parse_args()
@@ -200,7 +204,7 @@ def main() -> int:
         del os.environ[name]
     hosts = [f"h{number}" for number in range(1, options.hosts + 1)]
     lay_cables(hosts)
-    start_hosts(hosts)
+    start_hosts(hosts, options.congestion_control)
     if options.slurm:
         start_slurm(hosts)
     status = run_as_first_process(options.command or ["bash"])
