@@ -134,8 +134,8 @@ bool Circuit::try_to_start(Parcel& parcel) try {
   if (outcome == Outcome::done) transport_.on_finished(parcel, nullptr);
   return outcome == Outcome::done || outcome == Outcome::posted;
 } catch (const Error& error) {
-  // A process that cannot be reached has most likely died. If mpirun does not say so, judge_breaks() tells.
-  if (!faults::are_tolerated) throw;
+  // A process that cannot be reached has most likely ended. If that loses anything, judge_breaks() tells.
+  if (!faults::are_tolerated && !has_left_) throw;
   break_off(error.what());
   return false;
 }
