@@ -183,7 +183,7 @@ Request& start_request(Access&& access) {
 
 }  // namespace
 
-Status transfer(File& file, const Operation& operation) {
+[[gnu::flatten]] Status transfer(File& file, const Operation& operation) {
   Access access(file, operation);
   access.prepare();
   access.place();

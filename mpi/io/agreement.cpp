@@ -1,7 +1,10 @@
 #include "mpi/io/agreement.hpp"
 
+#include <algorithm>
+
 #include "mpi/coll/algorithms/algorithms.hpp"
 #include "mpi/coll/launch.hpp"
+#include "mpi/datatype/short_vector.hpp"
 
 namespace skua::io {
 namespace {
@@ -15,11 +18,14 @@ struct Notice {
 Task agree_and_maximize(const coll::Call& call, const Attempt* const& attempt,
                         const std::span<std::int64_t>& values) {
   const std::optional<Error>& own = attempt->error();
+  ShortVector<std::int64_t, 16> votes;
+  std::int64_t* const first_vote = votes.resize(1 + values.size());
   // The lowest rank that failed has the most ranks from itself on.
-  std::int64_t ranks_from_failure = own ? call.size - call.rank : 0;
-  co_await maximize(call, {&ranks_from_failure, 1});
+  std::int64_t& ranks_from_failure = *first_vote = own ? call.size - call.rank : 0;
+  std::ranges::copy(values, first_vote + 1);
+  co_await maximize(call, {first_vote, votes.size()});
   if (ranks_from_failure == 0) {
-    co_await maximize(call, values);
+    std::copy_n(first_vote + 1, values.size(), values.begin());
     co_return;
   }
 
@@ -37,7 +43,7 @@ Task agree_and_maximize(const coll::Call& call, const Attempt* const& attempt,
 }  // namespace
 
 Task maximize(const coll::Call& call, std::span<std::int64_t> values) {
-  if (call.size == 1 || values.empty()) co_return;
+  if (call.size == 1) co_return;
   const Datatype& type = Datatype::predefined(PredefinedType::mpi_int64_t);
   const Buffer buffer{reinterpret_cast<std::byte*>(values.data()), std::ssize(values), &type};
   const Reducer maximum(Op::predefined(Operator::max), type);

@@ -55,16 +55,6 @@ bool overwrites_in_local_cache(const struct statfs& system) {
          system.f_type == TMPFS_MAGIC || system.f_type == OVERLAYFS_SUPER_MAGIC;
 }
 
-ssize_t transfer_once(int descriptor, Direction direction, Offset offset, std::span<const iovec> pieces) {
-  if (pieces.size() > 1) {
-    return (direction == Direction::read ? preadv : pwritev)(descriptor, pieces.data(), pieces.size(),
-                                                             offset);
-  }
-  const auto [memory, bytes] = pieces.front();
-  return direction == Direction::read ? pread(descriptor, memory, bytes, offset)
-                                      : pwrite(descriptor, memory, bytes, offset);
-}
-
 void drop_front(std::span<iovec>& pieces, std::size_t bytes) {
   for (; !pieces.empty() && pieces.front().iov_len <= bytes; pieces = pieces.subspan(1)) {
     bytes -= pieces.front().iov_len;
@@ -118,26 +108,22 @@ void Descriptor::close() {
   if (::close(std::exchange(number_, -1)) != 0 && errno != EINTR) fail_to("close", path_);
 }
 
-std::size_t Descriptor::transfer(Direction direction, Offset offset, std::span<std::byte> memory) const {
-  if (memory.empty()) return 0;
-  iovec piece{memory.data(), memory.size()};
-  return transfer(direction, offset, {&piece, 1});
-}
-
 std::size_t Descriptor::transfer(Direction direction, Offset offset, std::span<iovec> pieces) const {
-  const bool writing = direction == Direction::write;
   Offset position = offset;
   while (!pieces.empty()) {
-    // The system cuts a write short at the limit, and signals only one that starts there.
-    if (writing) check_size_limit(position + 1);
-    const ssize_t moved = TEMP_FAILURE_RETRY(transfer_once(number_, direction, position, pieces));
-    if (moved < 0) fail_to(writing ? "write to" : "read from", path_);
-    if (moved == 0 && writing) fail_to("write to", path_, ENOSPC);
+    const std::size_t moved = step(direction, position, [&] {
+      return (direction == Direction::read ? preadv : pwritev)(number_, pieces.data(), pieces.size(),
+                                                               position);
+    });
     if (moved == 0) break;
     position += moved;
     drop_front(pieces, moved);
   }
   return position - offset;
+}
+
+void Descriptor::fail_step(Direction direction, ssize_t moved) const {
+  fail_to(direction == Direction::write ? "write to" : "read from", path_, moved == 0 ? ENOSPC : errno);
 }
 
 Offset Descriptor::size() const {

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <sys/uio.h>
+#include <unistd.h>
 
+#include <cerrno>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -45,7 +47,20 @@ class Descriptor {
   bool is_on_nfs() const { return on_nfs_; }
 
   // These return the bytes moved, which are fewer than asked for only in a read that meets the end.
-  std::size_t transfer(Direction direction, Offset offset, std::span<std::byte> memory) const;
+  std::size_t transfer(Direction direction, Offset offset, std::span<std::byte> memory) const {
+    std::size_t done = 0;
+    while (done < memory.size()) {
+      const std::span rest = memory.subspan(done);
+      const Offset position = offset + static_cast<Offset>(done);
+      const std::size_t moved = step(direction, position, [&] {
+        return direction == Direction::read ? pread(number_, rest.data(), rest.size(), position)
+                                            : pwrite(number_, rest.data(), rest.size(), position);
+      });
+      if (moved == 0) break;
+      done += moved;
+    }
+    return done;
+  }
   std::size_t transfer(Direction direction, Offset offset, std::span<iovec> pieces) const;
 
   Offset size() const;
@@ -58,6 +73,17 @@ class Descriptor {
   void unlock() const noexcept;
 
  private:
+  // Makes one system call that reads or writes at `position`. Returns the bytes moved, or 0 at the file's
+  // end.
+  template <class SystemCall>
+  std::size_t step(Direction direction, Offset position, SystemCall call) const {
+    // The system cuts a write short at the limit, and signals only one that starts there.
+    if (direction == Direction::write && position >= size_limit_) check_size_limit(position + 1);
+    const ssize_t moved = TEMP_FAILURE_RETRY(call());
+    if (moved < 0 || (moved == 0 && direction == Direction::write)) fail_step(direction, moved);
+    return moved;
+  }
+  [[noreturn]] void fail_step(Direction direction, ssize_t moved) const;
   void check_size_limit(Offset end) const;
 
   int number_ = -1;

@@ -16,10 +16,8 @@ using Bytes = std::span<std::byte>;
 constexpr std::size_t call_in_bytes = 4 * KiB;
 // Sieving makes calls of its own, which fewer runs than this do not pay for.
 constexpr std::size_t fewest_sieved_runs = 4;
-// Using a mapping safely takes about five calls. A write that it replaces is one call and one copy as well,
-// so there it gains only the wait for other ranks.
+// Using a mapping safely takes about five calls.
 constexpr std::size_t shortest_mapped_read = 5 * call_in_bytes;
-constexpr std::size_t shortest_mapped_overwrite = 32 * call_in_bytes;
 // The kernel gathers runs of memory this long faster than they can be packed and copied again.
 constexpr std::size_t shortest_vectored_run = 1 * KiB;
 // What is packed at a time: little enough to stay in the cache, or enough to pay for a device's latency.
@@ -46,9 +44,6 @@ class Mover {
  public:
   Mover(File& file, const Settings& settings, Direction direction)
       : file_(file), view_(settings.view), hints_(settings.hints), direction_(direction) {}
-
-  // True if writes may put back the bytes between their runs. Then every write must lock its range.
-  bool rewrites_gaps() const { return is_write() && !maps() && sieving() == Switch::enable; }
 
   std::size_t move(Offset position, const Buffer& data) {
     if (data.is_plain()) return move(position, Bytes(data.data(), data.bytes()));
@@ -116,7 +111,7 @@ class Mover {
   }
 
   bool may_sieve() const {
-    if (is_write() && !maps()) return rewrites_gaps() && file_.descriptor.is_readable();
+    if (is_write() && !maps()) return rewrites_gaps(hints_, direction_) && file_.descriptor.is_readable();
     return sieving() == Switch::enable ||
            (sieving() == Switch::automatic && view_.mean_run() < call_in_bytes);
   }
@@ -195,15 +190,12 @@ class Mover {
 
 }  // namespace
 
-std::size_t transfer_directly(File& file, const Settings& settings, Direction direction, Offset position,
-                              const Buffer& data) {
-  if (data.bytes() == 0 || settings.view.is_empty()) return 0;
-  Mover mover(file, settings, direction);
+std::size_t transfer_by_best_method(File& file, const Settings& settings, Direction direction,
+                                    Offset position, const Buffer& data) {
   std::optional<RangeLock> lock;
-  if (settings.atomic || settings.hints[Hint::skua_locked_access] != 0 || mover.rewrites_gaps()) {
+  if (needs_lock(settings, direction))
     lock.emplace(file, direction, settings.view.range_of(position, data.bytes()));
-  }
-  return mover.move(position, data);
+  return Mover(file, settings, direction).move(position, data);
 }
 
 }  // namespace skua::io

@@ -91,9 +91,9 @@ File::File(Communicator& parent, std::string_view name, int mode, const Info& hi
     if ((mode & append) != 0) pointer_ = descriptor.size();
     if (comm_->rank() == 0 && pointer_ != 0) shared_pointer_->add(pointer_);
     // The program may have changed its directory by then.
-    if ((mode & delete_on_close) != 0) {
+    if ((mode & delete_on_close) != 0 && comm_->rank() == 0) {
       std::error_code fault;
-      full_path_ = std::filesystem::current_path(fault) / path;
+      full_path_ = path.starts_with('/') ? path : (std::filesystem::current_path(fault) / path).string();
     }
   });
   adopt(std::move(settings), attempt);
@@ -131,11 +131,12 @@ void File::close() {
   Attempt closing;
   closing.run([&] { descriptor.close(); });
 
+  Attempt removal;
   if ((mode_ & delete_on_close) != 0) {
     agree(*comm_, {});
-    on_first_rank(*comm_, [&] { remove_file(full_path_); });
+    if (comm_->rank() == 0) removal.run([&] { remove_file(full_path_); });
   }
-  agree(*comm_, attempt.error() ? attempt : closing);
+  agree(*comm_, removal.error() ? removal : attempt.error() ? attempt : closing);
 }
 
 void File::set_size(Offset size) { change_size(size, &Descriptor::resize); }

@@ -1,5 +1,6 @@
 #include "mpi/io/shared_pointer.hpp"
 
+#include <cstring>
 #include <mutex>
 
 #include "mpi/coll/collectives.hpp"
@@ -12,6 +13,7 @@
 namespace skua::io {
 namespace {
 
+using transport::shm::Heap;
 using transport::shm::heap;
 
 // A rank on another node sends rank 0 an amount, and gets back the value before.
@@ -20,6 +22,29 @@ constexpr int tag = 0;
 Offset add_to_word(std::byte* word, Offset amount) {
   return std::atomic_ref(*reinterpret_cast<Offset*>(word)).fetch_add(amount);
 }
+
+// The word of the last file that was closed. A new one takes eight system calls, a fifth of opening a file.
+class SpareWord {
+ public:
+  Heap::Block take() {
+    const std::lock_guard guard(mutex_);
+    if (block_.data == nullptr) return heap().allocate(sizeof(Offset));
+    std::memset(block_.data, 0, sizeof(Offset));
+    return std::exchange(block_, {});
+  }
+  void give(Heap::Block block) {
+    const std::lock_guard guard(mutex_);
+    // After a fault, other ranks may not have closed the file.
+    if (!faults::any()) std::swap(block, block_);
+    if (block.data != nullptr) heap().release(block.data);
+  }
+
+ private:
+  std::mutex mutex_;
+  Heap::Block block_{};
+};
+
+constinit SpareWord spare_word;
 
 class PrivateWord final : public SharedPointer {
  public:
@@ -81,13 +106,13 @@ class SharedWord final : public SharedPointer {
  public:
   SharedWord(Communicator& comm, bool is_on_one_node)
       : comm_(comm), is_near_(transport::shares_memory_with(comm.group().process(0))) {
-    if (comm.rank() == 0) allocation_.run([&] { block_ = heap().allocate(sizeof(Offset)); });
+    if (comm.rank() == 0) allocation_.run([&] { block_ = spare_word.take(); });
     coll::bcast(coll::Form::blocking, Buffer::of_bytes(&block_.address, sizeof block_.address), 0, comm);
     if (block_.data != nullptr && !is_on_one_node) server_.emplace(comm, block_.data);
   }
   ~SharedWord() override {
     server_.reset();
-    if (block_.data != nullptr) heap().release(block_.data);
+    if (block_.data != nullptr) spare_word.give(block_);
   }
 
   Offset add(Offset amount) override {
@@ -113,7 +138,7 @@ class SharedWord final : public SharedPointer {
   Communicator& comm_;
   bool is_near_;
   Attempt allocation_;
-  transport::shm::Heap::Block block_{};
+  Heap::Block block_{};
   std::optional<Server> server_;
   std::mutex mutex_;
   transport::shm::Mapping mapping_;

@@ -118,11 +118,12 @@ Offset View::position_of(Offset etypes, std::size_t bytes) const {
   return etypes * etype_bytes_;
 }
 
-Offset View::offset_of(Offset position) const {
-  if (is_contiguous()) return displacement + layout_->true_lower_bound() + position;
-  Offset offset = 0;
-  for_each_strided(*layout_, position, 1, [&](const Strided& byte) { offset = byte.offset; });
-  return displacement + offset;
+std::optional<Offset> View::find_run(Offset position, std::size_t bytes) const {
+  std::optional<Offset> offset;
+  for_each_strided(*layout_, position, bytes, [&](const Strided& piece) {
+    if (piece.block == bytes) offset = displacement + piece.offset;
+  });
+  return offset;
 }
 
 Offset View::end_of(Offset file_size) const {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "mpi/io/descriptor.hpp"
 #include "mpi/io/representation.hpp"
 
@@ -30,12 +32,17 @@ class View {
 
   // The position of an etype. Throws unless it and the `bytes` from there can lie in a file.
   Offset position_of(Offset etypes, std::size_t bytes = 0) const;
-  Offset offset_of(Offset position) const;
+  Offset offset_of(Offset position) const { return *run_of(position, 1); }
   // The first etype that starts past the last byte of a file.
   Offset end_of(Offset file_size) const;
 
   // The rest is about `bytes`, at least one, from a position on.
 
+  // Where they lie, if that is in one run of at most the mean length, or the view has no gaps.
+  std::optional<Offset> run_of(Offset position, std::size_t bytes) const {
+    if (is_contiguous()) return displacement + layout_->true_lower_bound() + position;
+    return bytes <= mean_run_ ? find_run(position, bytes) : std::nullopt;
+  }
   // True if each lies after the one before.
   bool is_ascending(Offset position, std::size_t bytes) const;
   // A range that holds them all, and is tight if they ascend.
@@ -46,6 +53,8 @@ class View {
   Offset displacement = 0;
 
  private:
+  std::optional<Offset> find_run(Offset position, std::size_t bytes) const;
+
   Ref<const Datatype> etype_;
   Ref<const Datatype> filetype_;
   const Representation* representation_;
