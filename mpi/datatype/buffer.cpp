@@ -32,20 +32,52 @@ template <class Use>
   use([length](std::byte* to, const std::byte* from) { std::memcpy(to, from, length); });
 }
 
-[[gnu::flatten, gnu::noinline]] void copy_rows(std::byte* to, Displacement to_stride, std::byte* from,
-                                               Displacement from_stride, std::size_t block,
+// A position in rows that are `stride` apart.
+struct RowCursor {
+  std::byte* first;
+  Displacement stride;
+
+  std::byte* operator[](Displacement row) const { return Buffer::displace(first, row * stride); }
+  void skip(Displacement rows) { first = (*this)[rows]; }
+};
+
+// Packs words four at a time, which leaves one store for each 16 bytes. Returns the rows that are left.
+template <class Word>
+std::size_t gather_words(RowCursor& to, RowCursor& from, std::size_t rows) {
+  using Four [[gnu::vector_size(4 * sizeof(Word))]] = Word;
+  const auto word = [&](Displacement row) {
+    Word value = 0;
+    std::memcpy(&value, from[row], sizeof value);
+    return value;
+  };
+  for (; rows >= 4; rows -= 4, to.skip(4), from.skip(4)) {
+    const Four words{word(0), word(1), word(2), word(3)};
+    std::memcpy(to.first, &words, sizeof words);
+  }
+  return rows;
+}
+
+[[gnu::flatten, gnu::noinline]] void copy_rows(RowCursor to, RowCursor from, std::size_t block,
                                                std::size_t rows) {
+  const auto copy_each = [&](auto copy_block) {
+    for (; rows != 0; --rows, to.skip(1), from.skip(1)) copy_block(to.first, from.first);
+  };
+  constexpr std::size_t chunk = 16;
+  if (block > 2 * chunk && block <= 8 * chunk) {
+    return copy_each([last = block - chunk](std::byte* out, const std::byte* in) {
+      for (std::size_t done = 0; done < last; done += chunk) std::memcpy(out + done, in + done, chunk);
+      std::memcpy(out + last, in + last, chunk);
+    });
+  }
+  if (block == 4 && to.stride == 4) rows = gather_words<std::uint32_t>(to, from, rows);
+  if (block == 8 && to.stride == 8) rows = gather_words<std::uint64_t>(to, from, rows);
   with_block_copier(block, [&](auto copy_block) {
-    const auto copy_next = [&](Displacement count) {
+    // Stepping the addresses after each row would allow only one row in a cycle.
+    for (; block <= chunk && rows >= 4; rows -= 4, to.skip(4), from.skip(4)) {
 #pragma GCC unroll 4
-      for (Displacement row = 0; row < count; ++row)
-        copy_block(to + row * to_stride, from + row * from_stride);
-      to = Buffer::displace(to, count * to_stride);
-      from = Buffer::displace(from, count * from_stride);
-    };
-    // Four at a time, because stepping the addresses after each row would allow only one row in a cycle.
-    for (; rows >= 4; rows -= 4) copy_next(4);
-    for (; rows != 0; --rows) copy_next(1);
+      for (Displacement row = 0; row < 4; ++row) copy_block(to[row], from[row]);
+    }
+    copy_each(copy_block);
   });
 }
 
@@ -148,9 +180,9 @@ class Mover {
 
   void move_rows(const Strided& pattern, std::byte* packed, Displacement packed_stride) const {
     if constexpr (direction == PackDirection::pack) {
-      copy_rows(packed, packed_stride, at(pattern.offset), pattern.stride, pattern.block, pattern.rows);
+      copy_rows({packed, packed_stride}, {at(pattern.offset), pattern.stride}, pattern.block, pattern.rows);
     } else {
-      copy_rows(at(pattern.offset), pattern.stride, packed, packed_stride, pattern.block, pattern.rows);
+      copy_rows({at(pattern.offset), pattern.stride}, {packed, packed_stride}, pattern.block, pattern.rows);
     }
   }
 
@@ -164,8 +196,8 @@ std::size_t copy_matching_rows(const Buffer& from, const Buffer& to, std::size_t
   const std::optional<Strided> target = as_strided(*to.type, to.count);
   if (!source || !target || source->block != target->block) return 0;
   const std::size_t rows = bytes / source->block;
-  copy_rows(Buffer::displace(to.address, target->offset), target->stride,
-            Buffer::displace(from.address, source->offset), source->stride, source->block, rows);
+  copy_rows({Buffer::displace(to.address, target->offset), target->stride},
+            {Buffer::displace(from.address, source->offset), source->stride}, source->block, rows);
   return rows * source->block;
 }
 

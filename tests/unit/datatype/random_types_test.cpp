@@ -139,11 +139,11 @@ TEST(RandomTypes, NarrowRowsTouchOnlyTheirData) {
   ASSERT_EQ(mprotect(mapping + room, page, PROT_NONE), 0);
   RandomTypes random(1);
   for (int trial = 0; trial < 1500 && !HasFailure(); ++trial) {
-    const Count stride = random.between(2, 70);
-    const Count rows = random.between(1, 300);
+    const Count stride = random.between(2, trial % 4 == 0 ? 150 : 70);
+    const Count rows = random.between(1, 200);
     std::vector<int> places;
     for (int place = 0, chance = static_cast<int>(random.between(1, 9)); place < stride; ++place) {
-      if (place == 0 || (trial % 2 == 0 ? place < chance : random.between(0, 9) < chance))
+      if (place == 0 || (trial % 2 == 0 ? place * 10 < chance * stride : random.between(0, 9) < chance))
         places.push_back(place);
     }
     const Count span = (rows - 1) * stride + places.back() + 1;
