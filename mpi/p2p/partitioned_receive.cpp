@@ -32,7 +32,7 @@ class PartitionedReceive final : public PartitionedRequest {
     is_in_order_ = true;
     if (!knows_division_) pieces_.push_back({&receive(Buffer::of_bytes(&sent_, sizeof sent_), 0)});
     lane().add(*this);
-    if (!knows_division_ || is_truncated() || !port_.matcher().unexpected.empty() || !post_ahead()) advance();
+    if (!knows_division_ || is_truncated() || port_.probe() != nullptr || !post_ahead()) advance();
   }
 
   bool has_arrived(int partition) const {
@@ -50,7 +50,7 @@ class PartitionedReceive final : public PartitionedRequest {
   // The usual cases are that nothing has come, and that all the rest has come in one message.
   bool poll() override {
     if (ahead_ == nullptr || !is_idle()) return advance();
-    if (ahead_->is_posted) return !port_.matcher().unexpected.empty() && advance();
+    if (ahead_->is_posted) return port_.probe() != nullptr && advance();
     if (!ahead_->is_complete() || ahead_->error() != nullptr ||
         matched_bytes_ + ahead_->status.bytes != sent_.total_bytes) {
       return advance();

@@ -142,6 +142,34 @@ TEST(Partitioned, RoundsOfAnEagerSenderStayApart) {
   }
 }
 
+TEST(Partitioned, ALaterPartitionArrivesFromASenderThatIsPaused) {
+  Sender sender(64, 2);
+  Receiver receiver(64, 2);
+  receiver.start();
+  sender.send(0);
+  receiver.expect(0);
+  sender.finish();
+
+  // More than the limit on unexpected messages.
+  Bytes outgoing(16 * KiB);
+  Bytes incoming(16 * KiB);
+  Requests flood(3500);
+  for (MPI_Request& request : flood)
+    MPI_Isend(outgoing.data(), 16 * KiB, MPI_BYTE, next_rank(), 1, MPI_COMM_WORLD, &request);
+  MPI_Barrier(MPI_COMM_WORLD);
+
+  receiver.start();
+  sender.begin(1);
+  sender.ready(1, 1);
+  receiver.await(1);
+  sender.ready(0, 0);
+  receiver.expect(1);
+  sender.finish();
+  for (std::size_t left = flood.size(); left != 0; --left)
+    MPI_Recv(incoming.data(), 16 * KiB, MPI_BYTE, previous_rank(), 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  wait_for(flood);
+}
+
 TEST(Partitioned, RequestsMatchInTheOrderOfTheirMaking) {
   constexpr int links = 6;
   std::deque<Sender> senders;
