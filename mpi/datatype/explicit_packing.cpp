@@ -20,7 +20,6 @@ Buffer window(const void* packed, Count packed_bytes, Count position, Count byte
     fail(ErrorClass::truncate, "the data takes ", bytes, " bytes, but the packing buffer of ", packed_bytes,
          " bytes has only ", packed_bytes - position, " after position ", position);
   }
-  if (packed == nullptr && bytes != 0) fail(ErrorClass::arg, "the packing buffer is a null pointer");
   return Buffer::of(static_cast<const std::byte*>(packed) + (bytes == 0 ? 0 : position), bytes,
                     Datatype::byte());
 }

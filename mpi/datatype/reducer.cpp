@@ -30,9 +30,9 @@ bool is_usable_in_place(const std::byte* packed, const Datatype& type) {
 }
 
 // Aligned memory for elements as the program's function expects them.
-class Scratch {
+class Elements {
  public:
-  Scratch(const Datatype& type, Count count) {
+  Elements(const Datatype& type, Count count) {
     const Footprint data = footprint(type, count);
     // The function may assign whole structs, with the padding before and after their data.
     const std::size_t margin = std::min<std::size_t>(std::abs(type.extent()), 64 * KiB);
@@ -73,8 +73,8 @@ void Reducer::combine_by_function(const std::byte* left, const std::byte* right,
 
   const Count spread = std::max(std::abs(type.extent()), static_cast<Count>(type.size()));
   const Count batch = std::clamp<Count>(static_cast<Count>(32 * KiB) / spread, 1, count);
-  const Scratch in(type, batch);
-  const Scratch inout(type, batch);
+  const Elements in(type, batch);
+  const Elements inout(type, batch);
   for (Count done = 0; done < count; done += batch) {
     const Count elements = std::min(batch, count - done);
     const std::size_t offset = done * type.size();

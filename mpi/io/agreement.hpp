@@ -46,4 +46,12 @@ void agree(Communicator& comm, const Attempt& attempt, std::span<std::int64_t> v
 // The same, and throws MPI_ERR_NOT_SAME unless all ranks have given one value for an argument.
 void agree_on(Communicator& comm, const Attempt& attempt, const char* name, std::int64_t value);
 
+// One rank does a step for all.
+template <class Step>
+void on_first_rank(Communicator& comm, Step step) {
+  Attempt attempt;
+  if (comm.rank() == 0) attempt.run(step);
+  agree(comm, attempt);
+}
+
 }  // namespace skua::io

@@ -207,6 +207,15 @@ TEST_F(Files, TheSharedPointerGivesEachPlaceOnce) {
   EXPECT_TRUE(same(found, expected));
 }
 
+TEST_F(Files, TheSharedPointerOwesNothingToAnEarlierFile) {
+  for (int turn = 0; turn < 3; ++turn) {
+    const File file = open();
+    EXPECT_EQ(ask(MPI_File_get_position_shared, file), 0);
+    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_File_write_shared(file, &turn, 1, MPI_INT, &status);
+  }
+}
+
 class FileFailures : public WithFolder {
  protected:
   FileFailures() { MPI_File_set_errhandler(MPI_FILE_NULL, MPI_ERRORS_RETURN); }
