@@ -3,6 +3,8 @@
 #include <array>
 #include <cstring>
 
+#include "transport/ucx/short_frames.hpp"
+
 namespace skua::transport::ucx {
 namespace {
 
@@ -61,9 +63,8 @@ Outcome UcxLink::send(const Frame& frame, Operation& operation) noexcept {
 }
 
 bool UcxLink::try_send(std::span<const std::byte> head, std::span<const std::byte> body) noexcept {
-  static constexpr ucp_request_param_t at_once{
-      .op_attr_mask = UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL | UCP_OP_ATTR_FIELD_MEMORY_TYPE,
-      .memory_type = UCS_MEMORY_TYPE_HOST};
+  if (station_.has_only_sockets && head.size() + body.size() <= ShortFrames::capacity)
+    return ShortFrames::try_send(endpoint_, head, body);
   return ucp_am_send_nbx(endpoint_, frame_id, head.data(), head.size(), body.data(), body.size(), &at_once) ==
          nullptr;
 }

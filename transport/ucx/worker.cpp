@@ -1,4 +1,4 @@
-// The component transport_ucx: frames are UCP active messages, and loans their rendezvous.
+// The component transport_ucx: frames are UCP active messages or ShortFrames, and loans are their rendezvous.
 
 #include <unistd.h>
 
@@ -7,6 +7,7 @@
 #include "mpi/base/component.hpp"
 #include "transport/network/passing_default.hpp"
 #include "transport/ucx/link.hpp"
+#include "transport/ucx/short_frames.hpp"
 
 namespace skua::transport::ucx {
 namespace {
@@ -29,6 +30,7 @@ class UcxWorker final : public Worker {
  public:
   explicit UcxWorker(ucp_context_h context) : context_(context) {}
   ~UcxWorker() override {
+    short_frames_.close();
     if (station_.worker != nullptr) ucp_worker_destroy(station_.worker);
   }
 
@@ -50,7 +52,7 @@ class UcxWorker final : public Worker {
     }
     address_.assign(reinterpret_cast<const char*>(facts.address), facts.address_length);
     ucp_worker_release_address(station_.worker, facts.address);
-    return true;
+    return short_frames_.open();
   }
 
   Abilities abilities() const noexcept override {
@@ -60,10 +62,10 @@ class UcxWorker final : public Worker {
     for (const MemoryKind kind : {MemoryKind::cuda, MemoryKind::rocm}) {
       if ((facts.memory_types & UCS_BIT(type_of({.gpu = {kind}}))) != 0) kinds |= Abilities::bit(kind);
     }
-    const std::size_t frame_limit = has_only_sockets() ? socket_frame_limit : 63 * KiB;
+    const std::size_t frame_limit = station_.has_only_sockets ? socket_frame_limit : 63 * KiB;
     // On a socket, a rendezvous saves no copy.
     return {.frame_limit = frame_limit,
-            .eager_limit = has_only_sockets() ? 1024 * KiB : frame_limit,
+            .eager_limit = station_.has_only_sockets ? MiB : frame_limit,
             .transfer_limit = SIZE_MAX,
             .sends_bodies_apart = true,
             .has_tails = false,
@@ -111,20 +113,19 @@ class UcxWorker final : public Worker {
  private:
   static ucs_status_t on_message(void* argument, const void* header, std::size_t header_bytes, void* data,
                                  std::size_t bytes, const ucp_am_recv_param_t* facts) {
-    Listener& listener = *static_cast<Station*>(argument)->listener;
+    const Station& station = *static_cast<Station*>(argument);
     const std::span head(static_cast<const std::byte*>(header), header_bytes);
     if ((facts->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV) == 0) {
-      listener.on_frame(head, {static_cast<const std::byte*>(data), bytes}, Loan::none);
+      station.listener->on_frame(head, {static_cast<const std::byte*>(data), bytes}, Loan::none);
       return UCS_OK;
     }
-    if (head.size() < head_bytes) return UCS_OK;
-    listener.on_frame(head.first(head_bytes), head.subspan(head_bytes),
-                      Loan{reinterpret_cast<std::uintptr_t>(data)});
-    return UCS_INPROGRESS;
+    return station.report_joined(head, Loan{reinterpret_cast<std::uintptr_t>(data)}) ? UCS_INPROGRESS
+                                                                                     : UCS_OK;
   }
 
   ucp_context_h context_;
-  Station station_;
+  Station station_{.has_only_sockets = has_only_sockets()};
+  ShortFrames short_frames_{station_};
   std::string address_;
 };
 
@@ -153,10 +154,10 @@ class UcxLibrary final : public Library {
     // byte.
     if (has_only_sockets() && std::getenv("UCX_ZCOPY_THRESH") == nullptr)
       ucp_config_modify(config, "ZCOPY_THRESH", "8k");
-    const ucp_params_t settings{
-        .field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_MT_WORKERS_SHARED,
-        .features = UCP_FEATURE_AM | UCP_FEATURE_RMA | UCP_FEATURE_AMO32 | UCP_FEATURE_AMO64,
-        .mt_workers_shared = 1};
+    const ucp_params_t settings{.field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_MT_WORKERS_SHARED,
+                                .features = UCP_FEATURE_AM | UCP_FEATURE_TAG | UCP_FEATURE_RMA |
+                                            UCP_FEATURE_AMO32 | UCP_FEATURE_AMO64,
+                                .mt_workers_shared = 1};
     const ucs_status_t status = ucp_init(&settings, config, &context_);
     ucp_config_release(config);
     return status;
