@@ -96,6 +96,18 @@ TEST(Ulfm, RevokingEndsWhatIsPendingAndAllThatFollows) {
   expect_usable(shrunk);
 }
 
+TEST(Ulfm, RevokingEndsCollectivesOfNoDataToo) {
+  const Comm comm = world_with_errors_returned();
+  MPI_Request persistent = ask(MPI_Bcast_init, nullptr, 0, MPI_INT, 0, comm, MPI_INFO_NULL);
+  MPI_Barrier(MPI_COMM_WORLD);
+  MPIX_Comm_revoke(comm);
+  EXPECT_EQ(error_class(MPI_Bcast(nullptr, 0, MPI_INT, 0, comm)), MPIX_ERR_REVOKED);
+  MPI_Start(&persistent);
+  for (MPI_Request request : {persistent, ask(MPI_Ibcast, nullptr, 0, MPI_INT, 0, comm)})
+    EXPECT_EQ(wait_class(request), MPIX_ERR_REVOKED);
+  MPI_Request_free(&persistent);
+}
+
 TEST(Ulfm, ARevocationMayOvertakeTheMakingOfItsCommunicator) {
   REQUIRE_RANKS(2);
   if (world_rank() != 0) MPI_Barrier(MPI_COMM_WORLD);
