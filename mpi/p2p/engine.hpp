@@ -46,6 +46,14 @@ struct Peer {
     eager_bytes += bytes;
   }
 
+  // Needs a short_cut_bound.
+  transport::shm::ShmEndpoint& channel() const {
+    return static_cast<transport::shm::ShmEndpoint&>(*endpoint);
+  }
+  void prepare_to_answer() const {
+    if (short_cut_bound != 0) channel().prepare_to_answer();
+  }
+
   // Null until the first send.
   std::unique_ptr<transport::Endpoint> endpoint;
   // The bytes that may still take the short cut of try_send. It is negative while something must go first,
@@ -264,7 +272,7 @@ class Engine final : public Messaging, private transport::Receiver {
   template <class Fill>
   static bool put_eager(Peer& peer, transport::Header header, std::size_t bytes, Fill fill,
                         Kind kind = Kind::eager) {
-    auto& endpoint = static_cast<transport::shm::ShmEndpoint&>(*peer.endpoint);
+    transport::shm::ShmEndpoint& endpoint = peer.channel();
     std::byte* payload = peer_allows(peer, bytes) ? endpoint.reserve(bytes) : nullptr;
     if (payload == nullptr) return false;
     fill(payload);
@@ -275,6 +283,7 @@ class Engine final : public Messaging, private transport::Receiver {
   // Apart from its callers, which have too much else in their registers.
   static bool put_plain(Peer& peer, transport::Header header, std::span<const std::byte> data);
   static bool put_longer(Peer& peer, transport::Header header, std::span<const std::byte> data);
+  static bool put_in_pieces(Peer& peer, transport::Header header, std::span<const std::byte> data);
   static bool put_packed(Peer& peer, transport::Header header, const Buffer& buffer);
   void add_to_sent_stock();
 
@@ -290,9 +299,11 @@ class Engine final : public Messaging, private transport::Receiver {
         !selector.accepts({packet.header.source, packet.header.tag}) || packet.payload.size() > room.size()) {
       return false;
     }
+    Peer& sender = peer(from);
+    sender.prepare_to_answer();
     status = {packet.header.source, packet.header.tag, packet.payload.size()};
     copy_bytes(room.data(), packet.payload.data(), packet.payload.size());
-    ++peer(from).eager_arrivals;
+    ++sender.eager_arrivals;
     return true;
   }
 

@@ -21,11 +21,11 @@ struct alignas(cache_line) Cell {
   class Label {
    public:
     Label(PacketKind kind, unsigned shuttle, std::size_t bytes)
-        : bits_(kind | shuttle << 8 | static_cast<std::uint32_t>(bytes) << 12) {}
+        : bits_(kind | shuttle << 8 | static_cast<std::uint32_t>(bytes) << 14) {}
 
     PacketKind kind() const { return bits_ & 0xff; }
-    unsigned shuttle() const { return bits_ >> 8 & 0xf; }
-    std::uint32_t bytes() const { return bits_ >> 12; }
+    unsigned shuttle() const { return bits_ >> 8 & 0x3f; }
+    std::uint32_t bytes() const { return bits_ >> 14; }
     bool is_in_cell() const { return bytes() <= capacity; }
 
    private:
@@ -63,7 +63,13 @@ struct Channel {
 
   alignas(apart) std::array<Cell, cell_count> cells;
 
-  Cell& cell(std::uint32_t packets_before) { return cells[packets_before % cell_count]; }
+  // Cells are used out of order, two pages at a time. Otherwise the CPU of a receiver that follows a stream
+  // would fetch the ones that the sender is about to write, which halves the rate between chiplets.
+  Cell& cell(std::uint32_t packets_before) {
+    constexpr std::uint32_t group = cell_count / 2;
+    constexpr std::uint32_t stride = 49;
+    return cells[(packets_before & group) | (packets_before * stride % group)];
+  }
   std::byte* bulk() { return reinterpret_cast<std::byte*>(this + 1); }
   std::byte* shuttles() { return bulk() + bulk_bytes; }
 };

@@ -60,10 +60,10 @@ void ShmEndpoint::alert_receiver() {
   mailbox_.alarm.wake();
 }
 
-bool ShmEndpoint::has_room_by_now(std::size_t ring_bytes) {
+bool ShmEndpoint::has_room_by_now(std::size_t ring_bytes, std::uint32_t cells) {
   cells_consumed_ = channel_.cells_consumed.load(std::memory_order_acquire);
   bulk_consumed_ = channel_.bulk_consumed.load(std::memory_order_acquire);
-  return has_room(ring_bytes);
+  return has_room(ring_bytes, cells);
 }
 
 RemoteMemory ShmEndpoint::expose(const std::byte* memory, std::size_t bytes, bool will_poll) {

@@ -21,6 +21,14 @@ class ShmEndpoint final : public Endpoint {
   bool has_free_cell() const { return has_room(0); }
   // Then this is reserve(), a copy and commit(), for data that fits the cell.
   void send_in_cell(PacketKind kind, Header header, std::span<const std::byte> data);
+  // Whether a payload can go at once as that many packets, each a whole number of cache lines but the last,
+  // and is likely to be an answer that the receiver is waiting for.
+  bool suits_pieces(std::size_t bytes, std::uint32_t packets) {
+    return shuttles_->could_hold(bytes) && (has_room(bytes, packets) || has_room_by_now(bytes, packets));
+  }
+  // For a process that has just had a message, which it may answer. The receiver is then watching the next
+  // cell, and taking that line away from it overlaps with the work before the answer.
+  void prepare_to_answer() const { prefetch_to_write(&channel_.cell(cells_sent_)); }
   RemoteMemory expose(const std::byte* memory, std::size_t bytes, bool will_poll) override;
   void promise_to_poll() override;
   bool prefers_packets(const RemoteMemory& remote) const override;
@@ -42,14 +50,14 @@ class ShmEndpoint final : public Endpoint {
   template <class CopyPart>
   std::optional<bool> copy_jointly(Direction direction, std::uint64_t address_there,
                                    std::span<std::byte> local, bool is_mapped_here, CopyPart copy_part);
-  bool has_room(std::size_t ring_bytes) const {
-    return cells_sent_ - cells_consumed_ < Channel::cell_count &&
+  bool has_room(std::size_t ring_bytes, std::uint32_t cells = 1) const {
+    return cells_sent_ - cells_consumed_ <= Channel::cell_count - cells &&
            (ring_bytes == 0 || bulk_.position_after(ring_bytes) - bulk_consumed_ <= bulk_.capacity());
   }
   template <class Fill>
   void stamp_cell(Cell::Label label, Header header, Fill fill);
   void alert_receiver();
-  bool has_room_by_now(std::size_t ring_bytes);
+  bool has_room_by_now(std::size_t ring_bytes, std::uint32_t cells = 1);
 
   Channel& channel_;
   std::uint32_t cells_sent_ = 0;
@@ -87,7 +95,7 @@ void ShmEndpoint::stamp_cell(Cell::Label label, Header header, Fill fill) {
   cell.stamp.store(sent, std::memory_order_release);
   // Otherwise a stream of small messages would fill the store buffer and then wait for one line after
   // another.
-  constexpr std::uint32_t cells_ahead = 8;
+  constexpr std::uint32_t cells_ahead = 12;
   prefetch_to_write(&channel.cell(sent + cells_ahead));
 
   if (!channel.watched.load(std::memory_order_relaxed) || mailbox_.alarm.is_armed()) [[unlikely]]
@@ -98,7 +106,7 @@ inline void ShmEndpoint::commit(PacketKind kind, Header header, std::size_t byte
   const unsigned shuttle = shuttle_for(bytes);
   stamp_cell({kind, shuttle, bytes}, header, [](Cell&) {});
   if (shuttle != Shuttles::none) {
-    shuttles_->give(shuttle);
+    shuttles_->give(shuttle, bytes);
   } else if (bytes > Cell::capacity) {
     bulk_.advance(bytes);
   }

@@ -32,8 +32,9 @@ class Inbound {
   bool is_watched() const { return channel_.watched.load(std::memory_order_relaxed); }
   void set_watched(bool watched) { channel_.watched = watched; }
 
-  bool has_packet() const {
-    return channel_.cell(cells_consumed_).stamp.load(std::memory_order_acquire) == cells_consumed_ + 1;
+  bool has_packet(std::uint32_t ahead = 0) const {
+    const std::uint32_t before = cells_consumed_ + ahead;
+    return channel_.cell(before).stamp.load(std::memory_order_acquire) == before + 1;
   }
 
   // These need a packet.
@@ -52,7 +53,7 @@ class Inbound {
     bool is_credit_due = ++cells_consumed_ % (Channel::cell_count / 8) == 0;
     if (!label.is_in_cell()) [[unlikely]] {
       if (label.shuttle() != Shuttles::none) {
-        shuttles_->take(label.shuttle());
+        shuttles_->take(label.shuttle(), label.bytes());
       } else {
         bulk_.advance(label.bytes());
         is_credit_due |= bulk_.position() - bulk_returned_ >= bulk_.capacity() / 8;
@@ -71,10 +72,19 @@ class Inbound {
       const bool go_on = packet.kind == Channel::invitation ? help(packet.payload) : receive(packet);
       pop(label);
       if (!go_on || !has_packet()) break;
+      if (left % batch == 0) fetch_batch();
     }
   }
 
  private:
+  static constexpr std::uint32_t batch = 8;
+
+  // Has the next cells fetched side by side, if the sender is done with them.
+  void fetch_batch() const {
+    if (!has_packet(batch)) return;
+    for (std::uint32_t ahead = 1; ahead < batch; ++ahead) __builtin_prefetch(&channel_.cell(cells_consumed_ + ahead));
+  }
+
   [[gnu::noinline]] bool help(std::span<const std::byte> payload) {
     JointCopy::Invitation invitation{};
     std::memcpy(&invitation, payload.data(), sizeof invitation);
