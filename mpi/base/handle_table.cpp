@@ -56,14 +56,17 @@ HandleIndex HandleTable::insert(void* object) {
 
 void HandleTable::insert_predefined(HandleIndex index, void* object) {
   const auto lock = lock_if(always_locks_ || threads_enabled, table_mutex);
-  storage();
-  slots_.load()[index] = object;
+  predefined_[index] = object;
 }
 
 void HandleTable::erase(HandleIndex index) {
   const auto lock = lock_if(always_locks_ || threads_enabled, table_mutex);
+  if (index < first_dynamic) {
+    predefined_[index] = nullptr;
+    return;
+  }
   slots_.load()[index] = nullptr;
-  if (index >= first_dynamic) storage_->free_indices.push_back(index);
+  storage_->free_indices.push_back(index);
 }
 
 }  // namespace skua

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
+
+#include "mpi/base/odds.hpp"
 
 namespace skua {
 
@@ -20,7 +23,8 @@ class HandleTable {
   constexpr explicit HandleTable(bool always_locks = true) : always_locks_(always_locks) {}
 
   void* find(HandleIndex index) const {
-    if (index >= capacity_.load(std::memory_order_acquire)) return nullptr;
+    if (index < first_dynamic) return predefined_[index];
+    if (rarely(index >= capacity_.load(std::memory_order_acquire))) return nullptr;
     return slots_.load(std::memory_order_acquire)[index];
   }
 
@@ -33,6 +37,8 @@ class HandleTable {
   Storage& storage();
   void grow();
 
+  // Apart from the rest, so that finding one takes a single load.
+  std::array<void*, first_dynamic> predefined_{};
   std::atomic<void**> slots_ = nullptr;
   std::atomic<HandleIndex> capacity_ = 0;
   Storage* storage_ = nullptr;

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "accelerator/locate.hpp"
+#include "mpi/base/odds.hpp"
 #include "mpi/datatype/datatype.hpp"
 
 namespace skua {
@@ -19,7 +20,7 @@ struct Buffer {
   // The program's memory, of whichever kind it turns out to be.
   static Buffer of(const void* address, Count count, const Datatype& type) {
     Buffer buffer{static_cast<std::byte*>(const_cast<void*>(address)), count, &type};
-    if (accelerator::may_have_devices() && count != 0) [[unlikely]]
+    if (rarely(accelerator::may_have_devices()) && count != 0)
       buffer.device = accelerator::locate(buffer.data());
     return buffer;
   }

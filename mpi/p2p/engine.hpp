@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "mpi/base/odds.hpp"
 #include "mpi/p2p/device_batch.hpp"
 #include "mpi/p2p/device_offers.hpp"
 #include "mpi/p2p/early_messages.hpp"
@@ -122,14 +123,12 @@ class Engine final : public Messaging, private transport::Receiver {
   Lane& lane() const { return lane_; }
   Peer& peer(ProcessId id) {
     const auto place = static_cast<std::size_t>(id);
-    if (place < peers_.size() && peers_[place]) [[likely]]
-      return *peers_[place];
+    if (usually(place < peers_.size()) && usually(peers_[place] != nullptr)) return *peers_[place];
     return add_peer(id);
   }
 
   Matcher& matcher(ContextId context) {
-    if (context == recent_context_) [[likely]]
-      return *recent_matcher_;
+    if (usually(context == recent_context_)) return *recent_matcher_;
     return find_matcher(context);
   }
   Matcher& open(ContextId context);
@@ -197,10 +196,9 @@ class Engine final : public Messaging, private transport::Receiver {
   // Sends a small message on the spot, if nothing is in its way.
   static bool try_send(Peer& peer, transport::Header header, const Buffer& buffer) {
     const std::size_t bytes = buffer.bytes();
-    if (bytes >= peer.short_cut_bound) [[unlikely]]
+    if (rarely(bytes >= peer.short_cut_bound))
       return peer.circuit != nullptr && try_send_over_network(peer, header, spill(buffer));
-    if (!buffer.is_plain()) [[unlikely]]
-      return put_packed(peer, header, spill(buffer));
+    if (rarely(!buffer.is_plain())) return put_packed(peer, header, spill(buffer));
     return put_plain(peer, header, {buffer.data(), bytes});
   }
   transport::Endpoint& connect(Peer& peer);
@@ -209,8 +207,7 @@ class Engine final : public Messaging, private transport::Receiver {
   void submit_to_batch(SendRequest& send);
   // The request for the message that try_send has just sent.
   Request& sent_to(const Peer& peer) {
-    if (sent_stock_.first == nullptr) [[unlikely]]
-      add_to_sent_stock();
+    if (rarely(sent_stock_.first == nullptr)) add_to_sent_stock();
     return SentRequest::take_from(sent_stock_, peer.id, peer.eager_messages);
   }
 
@@ -247,12 +244,10 @@ class Engine final : public Messaging, private transport::Receiver {
     return true;
   }
   void post(Matcher& matcher, ReceiveRequest& receive) {
-    if (!matcher.unexpected.empty() && take_unexpected(matcher, receive)) [[unlikely]]
-      return;
+    if (rarely(!matcher.unexpected.empty()) && take_unexpected(matcher, receive)) return;
     receive.is_posted = true;
     matcher.posted.push(receive);
-    if (is_rationing_) [[unlikely]]
-      seek(receive);
+    if (rarely(is_rationing_)) seek(receive);
   }
   // Gives a receive a message that has been taken from its queue.
   void hand_over(Message& message, ReceiveRequest& receive);

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "mpi/base/list.hpp"
+#include "mpi/base/odds.hpp"
 #include "mpi/base/statistics.hpp"
 #include "mpi/core/constants.hpp"
 
@@ -55,22 +56,19 @@ class MatchQueue {
     entry.sequence = next_sequence_++;
     entries_.push_back(entry);
     ++size_;
-    if (index_) [[unlikely]]
-      add_to_index(entry);
+    if (rarely(index_ != nullptr)) add_to_index(entry);
   }
 
   void erase(Entry& entry) {
     entries_.erase(entry);
     --size_;
-    if (index_) [[unlikely]]
-      remove_from_index(entry);
+    if (rarely(index_ != nullptr)) remove_from_index(entry);
   }
 
   void erase_first() {
     Entry& entry = entries_.pop_front();
     --size_;
-    if (index_) [[unlikely]]
-      remove_from_index(entry);
+    if (rarely(index_ != nullptr)) remove_from_index(entry);
   }
 
   // Looks from both ends at once, since programs cancel the oldest or the newest first.

@@ -77,9 +77,10 @@ class NullTransfer final : public Request {
   if (mode == Mode::buffered) return isend_buffered(buffer, destination, tag, comm);
   if (buffer.device != nullptr && mode == Mode::standard) [[unlikely]]
     return isend_from_device(buffer, destination, tag, comm);
-  Request* sent =
-      mode != Mode::synchronous ? Port::of(comm).try_start_send(buffer, destination, tag) : nullptr;
-  return sent != nullptr ? *sent : submit_send(buffer, destination, tag, comm, mode);
+  Port& port = Port::of(comm);
+  if (mode == Mode::synchronous || !port.try_send(buffer, destination, tag))
+    return submit_send(buffer, destination, tag, comm, mode);
+  return port.engine().sent_to(port.peer(destination));
 }
 
 Request& send_init(const Buffer& buffer, int destination, int tag, Communicator& comm, Mode mode) {

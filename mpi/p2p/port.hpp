@@ -1,5 +1,6 @@
 #pragma once
 
+#include "mpi/base/odds.hpp"
 #include "mpi/p2p/engine.hpp"
 
 namespace skua::p2p {
@@ -32,11 +33,6 @@ class Port : public Extension {
   bool try_send(const Buffer& buffer, int destination, int tag) const {
     return Engine::try_send(peer(destination), header(tag), buffer);
   }
-  // The same with a request for the program, or else null.
-  Request* try_start_send(const Buffer& buffer, int destination, int tag) const {
-    Peer& receiver = peer(destination);
-    return Engine::try_send(receiver, header(tag), buffer) ? &engine_.sent_to(receiver) : nullptr;
-  }
   // As Engine::try_receive.
   bool try_receive(const Buffer& buffer, int source, int tag, Status& status) const {
     return engine_.try_receive(matcher_, context_, {source, tag}, buffer, status);
@@ -49,11 +45,10 @@ class Port : public Extension {
 
   // The same with a handle for the program.
   Request& start_receive(const Buffer& buffer, int source, int tag, Communicator& comm) {
-    if (!buffer.type->is_predefined()) [[unlikely]]
+    if (rarely(!buffer.type->is_predefined()))
       return start_unusual_receive(spill(buffer), source, tag).publish(&comm);
     RequestStock& stock = engine_.receive_stock;
-    if (stock.first == nullptr) [[unlikely]]
-      add_receive_to(stock);
+    if (rarely(stock.first == nullptr)) add_receive_to(stock);
     auto& request = ReceiveRequest::take_from(stock, *this, buffer, {source, tag});
     request.attach(comm);
     engine_.post(matcher_, request);

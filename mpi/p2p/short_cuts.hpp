@@ -1,5 +1,6 @@
 #pragma once
 
+#include "mpi/base/odds.hpp"
 #include "mpi/p2p/p2p.hpp"
 #include "mpi/p2p/port.hpp"
 
@@ -8,34 +9,33 @@ namespace skua::p2p::short_cut {
 
 // Null unless the port is open and needs no lock.
 inline Port* port_for(Communicator& comm, int rank) {
-  return threads_enabled || rank == proc_null ? nullptr : static_cast<Port*>(comm.port.get());
+  return rarely(threads_enabled) || rarely(rank == proc_null) ? nullptr : static_cast<Port*>(comm.port.get());
 }
 
 inline void send(const Buffer& buffer, int destination, int tag, Communicator& comm) {
   const Port* port = port_for(comm, destination);
-  if (port == nullptr || !port->try_send(buffer, destination, tag)) [[unlikely]]
+  if (rarely(port == nullptr || !port->try_send(buffer, destination, tag)))
     p2p::send(spill(buffer), destination, tag, comm);
 }
 
 inline Request& isend(const Buffer& buffer, int destination, int tag, Communicator& comm) {
   const Port* port = port_for(comm, destination);
-  Request* sent =
-      port != nullptr && buffer.device == nullptr ? port->try_start_send(buffer, destination, tag) : nullptr;
-  if (sent != nullptr) [[likely]]
-    return *sent;
+  if (usually(port != nullptr) && usually(buffer.device == nullptr)) {
+    Peer& peer = port->peer(destination);
+    if (usually(Engine::try_send(peer, port->header(tag), buffer))) return port->engine().sent_to(peer);
+  }
   return p2p::isend(spill(buffer), destination, tag, comm);
 }
 
 inline void receive(const Buffer& buffer, int source, int tag, Communicator& comm, Status& status) {
   const Port* port = port_for(comm, source);
-  if (port == nullptr || !port->try_receive(buffer, source, tag, status)) [[unlikely]]
+  if (rarely(port == nullptr || !port->try_receive(buffer, source, tag, status)))
     p2p::receive(spill(buffer), source, tag, comm, status);
 }
 
 inline Request& ireceive(const Buffer& buffer, int source, int tag, Communicator& comm) {
   Port* port = port_for(comm, source);
-  if (port == nullptr) [[unlikely]]
-    return p2p::ireceive(spill(buffer), source, tag, comm);
+  if (rarely(port == nullptr)) return p2p::ireceive(spill(buffer), source, tag, comm);
   return port->start_receive(buffer, source, tag, comm);
 }
 

@@ -25,8 +25,8 @@ class NumberedHandles {
     const std::uintptr_t number = to_number(handle);
     if constexpr (slot_count != 0) {
       const std::uintptr_t slot = Scheme::slot(number, null_number);
-      if (slot < slot_count && slots[slot].number == number) [[likely]]
-        return slots[slot].index;
+      if (slot < slot_count && (!Scheme::numbers_share_slots || slots[slot].number == number)) [[likely]]
+        return slots[slot].index % HandleTable::first_dynamic;  // tells the compiler its range
     }
     const std::uintptr_t index = number - dynamic_base;
     return index >= numbers.size() && index < HandleTable::limit ? index : 0;

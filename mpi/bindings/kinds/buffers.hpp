@@ -1,5 +1,6 @@
 #pragma once
 
+#include "mpi/base/odds.hpp"
 #include "mpi/bindings/kinds/objects.hpp"
 #include "mpi/datatype/buffer.hpp"
 #include "mpi/datatype/op.hpp"
@@ -56,8 +57,7 @@ struct CommittedType {
   // Where there are no elements, programs pass MPI_DATATYPE_NULL.
   static const Datatype& read(Argument<MPI_Datatype> handle, Count count = 1) {
     const Datatype* type = find_object<Datatype>(handle.value);
-    if (type != nullptr && type->is_committed()) [[likely]]
-      return *type;
+    if (usually(type != nullptr && type->is_committed())) return *type;
     return read_unusual(handle, count);
   }
 

@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "mpi/base/odds.hpp"
 #include "mpi/bindings/entry.hpp"
 #include "mpi/bindings/kinds/objects.hpp"
 #include "mpi/core/communicator.hpp"
@@ -102,8 +103,7 @@ struct Hints {
 
 struct Destination {
   static int read(Argument<int> rank, const Communicator& comm) {
-    if (is_peer(rank.value, comm)) [[likely]]
-      return rank.value;
+    if (usually(is_peer(rank.value, comm))) return rank.value;
     if (rank.value != MPI_PROC_NULL) fail_rank(ErrorClass::rank, rank, comm);
     return proc_null;
   }
@@ -117,8 +117,7 @@ struct Source {
 
 struct Root {
   static int read(Argument<int> rank, const Communicator& comm) {
-    if (is_peer(rank.value, comm)) [[likely]]
-      return rank.value;
+    if (usually(is_peer(rank.value, comm))) return rank.value;
     if (!comm.is_inter() || (rank.value != MPI_ROOT && rank.value != MPI_PROC_NULL)) {
       fail_rank(ErrorClass::root, rank, comm);
     }

@@ -82,7 +82,10 @@ struct RealStatus {
 // Requests are not reference-counted: the handle is their only owner.
 struct RequestHandle {
   static Request& read(Argument<MPI_Request> handle) { return Object<Request>::read(handle); }
-  static MPI_Request write(const Request& request) { return handle_of<Request>(request.index()); }
+  static MPI_Request write(const Request& request) {
+    if (request.index() == 0) __builtin_unreachable();
+    return handle_of<Request>(request.index());
+  }
   static MPI_Request write(const Request* request) { return write(*request); }
 
   [[gnu::cold, gnu::noinline]] static ErrorOwner owner(MPI_Request handle) {

@@ -10,6 +10,7 @@ namespace skua::bindings::abi {
 
 struct HandleScheme {
   static constexpr std::uint32_t dynamic_bit = 0x80000000;
+  static constexpr bool numbers_share_slots = true;
   // The low byte tells predefined handles apart, except that five pair types have the top bit set.
   static constexpr std::uintptr_t slot(std::uintptr_t number, std::uint32_t /*null*/) {
     return (number & 0x7f) | (number >> 24 & 0x80);

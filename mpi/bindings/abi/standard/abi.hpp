@@ -11,6 +11,7 @@ namespace skua::bindings::abi {
 
 struct HandleScheme {
   static constexpr std::uint32_t dynamic_bit = 0;
+  static constexpr bool numbers_share_slots = false;
   static constexpr std::uintptr_t slot(std::uintptr_t number, std::uint32_t null) { return number - null; }
 };
 
