@@ -201,6 +201,10 @@ class Engine final : public Messaging, private transport::Receiver {
     if (rarely(!buffer.is_plain())) return put_packed(peer, header, spill(buffer));
     return put_plain(peer, header, {buffer.data(), bytes});
   }
+  // The same for a longer message, in pieces that its receiver can copy out while the next are copied in.
+  // That pays only if the receiver is idle, so it is for blocking sends that look like answers.
+  static constexpr std::size_t worth_pieces = 16 * KiB;
+  static bool try_send_in_pieces(Peer& peer, transport::Header header, const Buffer& buffer);
   transport::Endpoint& connect(Peer& peer);
   void submit(SendRequest& send);
   // For a send from device memory that the caller will not wait for at once.
@@ -278,7 +282,6 @@ class Engine final : public Messaging, private transport::Receiver {
   // Apart from its callers, which have too much else in their registers.
   static bool put_plain(Peer& peer, transport::Header header, std::span<const std::byte> data);
   static bool put_longer(Peer& peer, transport::Header header, std::span<const std::byte> data);
-  static bool put_in_pieces(Peer& peer, transport::Header header, std::span<const std::byte> data);
   static bool put_packed(Peer& peer, transport::Header header, const Buffer& buffer);
   void add_to_sent_stock();
 

@@ -66,7 +66,7 @@ class NullTransfer final : public Request {
   if (destination == proc_null) return throw_if_revoked(comm);
   if (mode == Mode::buffered) return send_buffered(buffer, destination, tag, comm);
   Port& port = Port::of(comm);
-  if (mode == Mode::synchronous || !port.try_send(buffer, destination, tag))
+  if (mode == Mode::synchronous || !port.try_send_alone(buffer, destination, tag))
     send_and_wait(buffer, destination, tag, port, mode);
 }
 

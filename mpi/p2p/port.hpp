@@ -33,6 +33,13 @@ class Port : public Extension {
   bool try_send(const Buffer& buffer, int destination, int tag) const {
     return Engine::try_send(peer(destination), header(tag), buffer);
   }
+  // The same for a caller that has nothing else under way.
+  bool try_send_alone(const Buffer& buffer, int destination, int tag) const {
+    if (rarely(buffer.bytes() > Engine::worth_pieces) &&
+        Engine::try_send_in_pieces(peer(destination), header(tag), spill(buffer)))
+      return true;
+    return try_send(buffer, destination, tag);
+  }
   // As Engine::try_receive.
   bool try_receive(const Buffer& buffer, int source, int tag, Status& status) const {
     return engine_.try_receive(matcher_, context_, {source, tag}, buffer, status);

@@ -14,8 +14,6 @@ using Stage = SendRequest::Stage;
 
 // Longer messages go in pieces, so that the receiver copies one out while the sender copies the next in.
 constexpr std::size_t single_packet_limit = 32 * KiB;
-// Smaller pieces get a lone message there sooner, but slow a stream down. So they are only for answers.
-constexpr std::size_t answer_piece = 8 * KiB;
 constexpr std::size_t worth_lending_in_pieces = 512 * KiB;
 constexpr std::int64_t full_allowance = 256 * KiB;
 
@@ -70,25 +68,24 @@ bool put_controls(Peer& peer) {
 
 [[gnu::flatten, gnu::noinline]] bool Engine::put_longer(Peer& peer, transport::Header header,
                                                         std::span<const std::byte> data) {
-  if (data.size() > 2 * answer_piece && put_in_pieces(peer, header, data)) return true;
-  return data.size() <= peer.packet_limit && put_eager(peer, header, data.size(), [&](std::byte* payload) {
-           copy_to_shared(payload, data.data(), data.size());
-         });
+  return put_eager(peer, header, data.size(),
+                   [&](std::byte* payload) { copy_to_shared(payload, data.data(), data.size()); });
 }
 
-[[gnu::flatten, gnu::noinline]] bool Engine::put_in_pieces(Peer& peer, transport::Header header,
-                                                           std::span<const std::byte> data) {
-  transport::shm::ShmEndpoint& endpoint = peer.channel();
-  const std::size_t bytes = data.size();
-  const std::size_t step = bytes <= 4 * answer_piece ? answer_piece : 2 * answer_piece;
+[[gnu::flatten]] bool Engine::try_send_in_pieces(Peer& peer, transport::Header header, const Buffer& buffer) {
+  const std::size_t bytes = buffer.bytes();
   // Each piece could cost a receiver with a device a copy of its own.
-  if (accelerator::may_have_devices() || !endpoint.suits_pieces(bytes, divide_up(bytes, step) + 1) || !peer_allows(peer, bytes))
+  if (peer.short_cut_bound == 0 || bytes > peer.eager_limit || !buffer.is_plain() ||
+      accelerator::may_have_devices())
     return false;
+  transport::shm::ShmEndpoint& endpoint = peer.channel();
+  const std::size_t step = bytes <= single_packet_limit ? worth_pieces / 2 : worth_pieces;
+  if (!endpoint.suits_pieces(bytes, divide_up(bytes, step) + 1) || !peer_allows(peer, bytes)) return false;
   peer.count_eager(bytes);
   endpoint.send_in_cell(packet_kind(Kind::eager_head), header, std::as_bytes(std::span(&bytes, 1)));
   for (std::size_t sent = 0; sent < bytes; sent += step) {
     const std::size_t piece = std::min(step, bytes - sent);
-    copy_to_shared(endpoint.reserve(piece), data.data() + sent, piece);
+    copy_to_shared(endpoint.reserve(piece), buffer.data() + sent, piece);
     endpoint.commit(packet_kind(Kind::fragment), header, piece);
   }
   return true;
@@ -96,9 +93,8 @@ bool put_controls(Peer& peer) {
 
 [[gnu::flatten]] bool Engine::put_packed(Peer& peer, transport::Header header, const Buffer& buffer) {
   const std::size_t bytes = buffer.bytes();
-  return bytes <= peer.packet_limit && put_eager(peer, header, bytes, [&](std::byte* payload) {
-           pack_to_shared(buffer, 0, {payload, bytes});
-         });
+  return put_eager(peer, header, bytes,
+                   [&](std::byte* payload) { pack_to_shared(buffer, 0, {payload, bytes}); });
 }
 
 void Engine::add_to_sent_stock() {
@@ -137,9 +133,9 @@ transport::Endpoint& Engine::connect(Peer& peer) {
   peer.eager_limit = std::min(knows_best ? SIZE_MAX : eager_limit_, peer.endpoint->eager_limit());
   peer.packet_limit = std::min(peer.eager_limit, peer.endpoint->payload_limit());
   if (is_near) {
+    peer.packet_limit = std::min(peer.packet_limit, single_packet_limit);
     // The short cut has no place for a label.
     if (inspector == nullptr) peer.short_cut_bound = peer.packet_limit + 1;
-    peer.packet_limit = std::min(peer.packet_limit, single_packet_limit);
   }
   return *peer.endpoint;
 }

@@ -14,7 +14,7 @@ inline Port* port_for(Communicator& comm, int rank) {
 
 inline void send(const Buffer& buffer, int destination, int tag, Communicator& comm) {
   const Port* port = port_for(comm, destination);
-  if (rarely(port == nullptr || !port->try_send(buffer, destination, tag)))
+  if (rarely(port == nullptr || !port->try_send_alone(buffer, destination, tag)))
     p2p::send(spill(buffer), destination, tag, comm);
 }
 

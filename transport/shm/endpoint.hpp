@@ -24,7 +24,8 @@ class ShmEndpoint final : public Endpoint {
   // Whether a payload can go at once as that many packets, each a whole number of cache lines but the last,
   // and is likely to be an answer that the receiver is waiting for.
   bool suits_pieces(std::size_t bytes, std::uint32_t packets) {
-    return shuttles_->could_hold(bytes) && (has_room(bytes, packets) || has_room_by_now(bytes, packets));
+    return bytes <= payload_limit() && shuttles_->could_hold(bytes) &&
+           (has_room(bytes, packets) || has_room_by_now(bytes, packets));
   }
   // For a process that has just had a message, which it may answer. The receiver is then watching the next
   // cell, and taking that line away from it overlaps with the work before the answer.

@@ -69,6 +69,9 @@ class Inbound {
     for (std::uint32_t left = Channel::cell_count; left != 0; --left) {
       const Cell::Label label = this->label();
       const Packet packet = front(label);
+      // The sender has had time to write the next, and the copy hides the wait for it.
+      if (label.bytes() >= long_copy) [[unlikely]]
+        __builtin_prefetch(&channel_.cell(cells_consumed_ + 1));
       const bool go_on = packet.kind == Channel::invitation ? help(packet.payload) : receive(packet);
       pop(label);
       if (!go_on || !has_packet()) break;
@@ -78,11 +81,13 @@ class Inbound {
 
  private:
   static constexpr std::uint32_t batch = 8;
+  static constexpr std::size_t long_copy = 2 * KiB;
 
   // Has the next cells fetched side by side, if the sender is done with them.
   void fetch_batch() const {
     if (!has_packet(batch)) return;
-    for (std::uint32_t ahead = 1; ahead < batch; ++ahead) __builtin_prefetch(&channel_.cell(cells_consumed_ + ahead));
+    for (std::uint32_t ahead = 1; ahead < batch; ++ahead)
+      __builtin_prefetch(&channel_.cell(cells_consumed_ + ahead));
   }
 
   [[gnu::noinline]] bool help(std::span<const std::byte> payload) {
