@@ -3,6 +3,13 @@ include(Chapters.cmake)
 
 skua_add_chapter(p2p DEVICE ONLY np1 np3 np5 np8 mpich RUNS attach ring two_copy threaded)
 skua_add_chapter(matching RUNS two_copy threaded)
+# Each message waits with its sender until it is asked for. With no search for deadlocks, nothing lifts the limit.
+foreach(run np3 threaded ucx)
+  foreach(chapter p2p matching)
+    skua_add_job(${chapter}.paused_${run} ${chapter} ${skua_run_${run}} ARGUMENTS --paused
+      OPTIONS --mca unexpected_limit 0 --mca deadlock_wait 0)
+  endforeach()
+endforeach()
 skua_add_chapter(request RUNS threaded)
 skua_add_chapter(datatype ONLY np2 mpich)
 skua_add_chapter(type_map DEVICE RUNS two_copy)
