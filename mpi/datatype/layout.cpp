@@ -59,6 +59,7 @@ Layout Layout::repeated(std::size_t count, Displacement step) const {
   if (count == 0 || size() == 0) return {};
   if (count == 1) return *this;
   if (is_run() && step == static_cast<Displacement>(block)) return {offset, block * count};
+  if (rows == 1) return {offset, block, count, step, body};
   Layout result = tiled(step);
   result.rows *= count;
   return result;
@@ -127,7 +128,7 @@ Layout LayoutBuilder::finish() && {
 Layout LayoutBuilder::as_sequence() && {
   sequence_->run_length = common_run_length(*sequence_);
   const std::size_t size = sequence_->starts.back();
-  return {.offset = origin_, .block = size, .body = std::move(sequence_)};
+  return {.offset = origin_, .block = size, .body = sequence_};
 }
 
 }  // namespace skua
