@@ -78,16 +78,29 @@ class Batch {
   }
 }
 
+// Ends the requests from `position` on, for as long as try_to_end can. Returns where it has stopped.
+// Most callers want no statuses, and the loop is a third shorter if it knows.
+template <bool gives_statuses>
+std::size_t end_run(std::span<MPI_Request> handles, StatusesOut statuses, std::size_t position) {
+  for (; position < handles.size(); ++position) {
+    const StatusOut status(gives_statuses ? statuses.first + position : nullptr);
+    if (rarely(!try_to_end(handles[position], status))) break;
+    status.set_error(MPI_SUCCESS);
+  }
+  return position;
+}
+
 // Each handle is read again in its turn, so that one that is listed twice is an error and not a crash.
 void end_all(std::span<MPI_Request> handles, StatusesOut statuses, Ending ending) {
   Batch batch(statuses, ending);
-  for (std::size_t position = 0; position < handles.size(); ++position) {
-    if (ending == Ending::finish && try_to_end(handles[position], statuses[position])) [[likely]] {
-      statuses[position].set_error(MPI_SUCCESS);
-    } else {
-      batch.skip_to(position);
-      wait_and_end(handles[position], batch);
+  for (std::size_t position = 0;; ++position) {
+    if (ending == Ending::finish && !check::is_on) {
+      position = statuses.first != nullptr ? end_run<true>(handles, statuses, position)
+                                           : end_run<false>(handles, statuses, position);
     }
+    if (position == handles.size()) break;
+    batch.skip_to(position);
+    wait_and_end(handles[position], batch);
   }
   batch.throw_if_failed();
 }

@@ -34,10 +34,10 @@ inline Request* stock_request(MPI_Request handle) {
   return request != nullptr && request->is_from_stock() ? request : nullptr;
 }
 
-// Ends a request if that is all that a wait has to do, and there is nothing to it.
+// Ends a request if that is all that a wait has to do, and there is nothing to it. --check must be off.
 inline bool try_to_end(MPI_Request& handle, StatusOut status) {
   Request* request = stock_request(handle);
-  if (request == nullptr || !request->can_return_to_stock() || check::is_on) [[unlikely]]
+  if (request == nullptr || !request->can_return_to_stock()) [[unlikely]]
     return false;
   return_to_stock(*request, handle, status);
   return true;
@@ -66,7 +66,7 @@ inline void end_one(Request* request, MPI_Request& handle, StatusOut status, End
 }
 
 inline void wait_one(MPI_Request& handle, StatusOut status) {
-  if (try_to_end(handle, status)) return;
+  if (!check::is_on && try_to_end(handle, status)) return;
   Request* request = active_request({handle, "request"});
   if (request != nullptr) wait(*request);
   end_one(request, handle, status, Ending::finish);
