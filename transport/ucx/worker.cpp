@@ -133,8 +133,8 @@ class UcxLibrary final : public Library {
  public:
   std::unique_ptr<Worker> open_worker(std::string& reason) noexcept override {
     // UCX's TCP sends long data in segments of this size, which all processes must agree on. Its own 64 KiB
-    // are a little more than a socket_burst, and so take two. This fills four.
-    const PassingDefault segments("UCX_TCP_RX_SEG_SIZE", "250000");
+    // are a little more than a socket_burst, and so take two. This fills eight.
+    const PassingDefault segments("UCX_TCP_RX_SEG_SIZE", "500000");
     if (const ucs_status_t status = context_ != nullptr ? UCS_OK : start(); status != UCS_OK) {
       reason = std::string("UCX does not start: ") + ucs_status_string(status);
       return nullptr;
