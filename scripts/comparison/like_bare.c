@@ -1,14 +1,15 @@
 /* Does with MPI what fi_pingpong and ucx_perftest do with their libraries, for scripts/compare-bare.
- *   like_bare pingpong|stream BYTES MESSAGES WARM_UP
+ *   like_bare ofi|ucx pingpong|stream BYTES MESSAGES
  * prints the microseconds for each message. Like them it has one buffer for each direction. */
 
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 /* ucx_perftest keeps this many sends and receives under way, and has one answer at the end. */
-enum { window = 32, page = 4096 };
+enum { window = 32, huge_page = 2 << 20 };
 
 static int rank, bytes;
 static char *outgoing, *incoming;
@@ -34,25 +35,29 @@ static void stream(int messages) {
   MPI_Bcast(incoming, 1, MPI_BYTE, 1, MPI_COMM_WORLD);
 }
 
-static char* filled_buffer(void) {
-  const size_t size = ((size_t)bytes / page + 1) * page;
-  char* buffer = aligned_alloc(page, size);
+/* fi_pingpong clears its buffers. ucx_perftest asks for huge pages, and sends them without ever writing them. */
+static char* make_buffer(int is_ucx) {
+  const size_t size = ((size_t)bytes / huge_page + 1) * huge_page;
+  char* buffer = aligned_alloc(huge_page, size);
   if (buffer == NULL) abort();
-  return memset(buffer, 1, size);
+  if (is_ucx) madvise(buffer, size, MADV_HUGEPAGE);
+  return is_ucx ? buffer : memset(buffer, 0, size);
 }
 
 int main(int argc, char** argv) {
   if (argc != 5) return EXIT_FAILURE;
-  const int is_stream = strcmp(argv[1], "stream") == 0;
+  const int is_ucx = strcmp(argv[1], "ucx") == 0;
+  const int is_stream = strcmp(argv[2], "stream") == 0;
   void (*const run)(int) = is_stream ? stream : ping_pong;
-  const int messages = atoi(argv[3]);
-  bytes = atoi(argv[2]);
-  outgoing = filled_buffer();
-  incoming = filled_buffer();
+  const int messages = atoi(argv[4]);
+  bytes = atoi(argv[3]);
+  outgoing = make_buffer(is_ucx);
+  incoming = make_buffer(is_ucx);
 
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-  run(atoi(argv[4]));
+  /* Only ucx_perftest warms up. */
+  if (is_ucx) run(messages / 4);
   MPI_Barrier(MPI_COMM_WORLD);
   const double start = MPI_Wtime();
   run(messages);
