@@ -7,6 +7,8 @@
 namespace skua::transport::ofi {
 namespace {
 
+constexpr std::size_t fewest_posted = 2;
+
 // ofi_rxm moves a message that is larger than its buffers in several steps. If the sender dies between them,
 // it may never give the inbox back, and the survivors hang.
 std::size_t largest_safe_message(const fi_info& info) {
@@ -33,11 +35,27 @@ bool Inboxes::open() {
   region_ = station_.register_memory({memory_.get(), bytes_}, false);
   for (std::size_t offset = 0; offset < bytes_; offset += stride)
     idle_.push_back(new (memory_.get() + offset) Inbox);
+  most_spared_ = uses_plain_sockets(station_.info()) ? idle_.size() - fewest_posted : 0;
   return region_ && post_idle();
 }
 
+// Inboxes fill in the order of their posting, so the fewer there are, the likelier each is in the cache. A
+// socket keeps what finds none, but at a cost. So they are spared only while frames come one at a time.
+void Inboxes::post() {
+  // Frames that have stopped halfway may be holding all that are posted.
+  constexpr unsigned longest_lull = 1024;
+  const std::size_t taken = idle_.size() - std::min(spared_, idle_.size());
+  fruitless_polls_ = taken == 0 ? fruitless_polls_ + 1 : 0;
+  if (taken > 1 || fruitless_polls_ > longest_lull) {
+    spared_ = 0;
+  } else if (taken == 1 && spared_ < most_spared_) {
+    ++spared_;
+  }
+  if (idle_.size() > spared_) post_idle();
+}
+
 bool Inboxes::post_idle() {
-  for (; !idle_.empty(); idle_.pop_back()) {
+  for (; idle_.size() > spared_; idle_.pop_back()) {
     Inbox& inbox = *idle_.back();
     const ssize_t status = fi_recv(station_.endpoint(), inbox.head.data(), Worker::head_bytes + capacity_,
                                    Region::descriptor_of(region_.get()), FI_ADDR_UNSPEC, &inbox.context);

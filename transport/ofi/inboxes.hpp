@@ -29,7 +29,8 @@ class Inboxes {
     idle_.push_back(static_cast<Inbox*>(context));
     return {idle_.back()->head.data(), bytes};
   }
-  bool post() { return idle_.empty() || post_idle(); }
+  // To be called before each poll.
+  void post();
 
  private:
   // The frame's body follows it, aligned.
@@ -46,7 +47,12 @@ class Inboxes {
   std::size_t bytes_ = 0;
   std::unique_ptr<std::byte, decltype(&std::free)> memory_{nullptr, std::free};
   std::unique_ptr<Region> region_;
+  // The latest to be taken is the next to be posted.
   std::vector<Inbox*> idle_;
+  // How many may stay idle: at most, and for now.
+  std::size_t most_spared_ = 0;
+  std::size_t spared_ = 0;
+  unsigned fruitless_polls_ = 0;
 };
 
 }  // namespace skua::transport::ofi
