@@ -14,6 +14,7 @@ using Errand = Parcel::Errand;
 
 std::uint64_t Circuit::tag_of(const Head& tail) { return mix(mix(0, tail.sender), tail.number); }
 
+// Ahead of a tail goes a whole burst. That keeps the receiver's library from reading into the tail too soon.
 std::size_t Circuit::send_opening(PacketKind kind, const Header& header, std::span<std::byte> message) {
   const std::span first = message.first(abilities_.has_tails ? socket_burst : abilities_.frame_limit);
   const std::span rest = message.subspan(first.size());

@@ -28,7 +28,6 @@ Task alltoall(const Call& call, const Blocks& send, const Blocks& receive);
 // `root` may be every_rank.
 Task reduce(const Call& call, node::Board* board, const Reduction& reduction, int root);
 Task reduce_scatter(const Call& call, node::Board* board, const Reduction& reduction, Bounds bounds);
-// Each node's ranks must be consecutive.
 Task scan(const Call& call, const Reduction& reduction, bool inclusive);
 
 }  // namespace skua::coll::cluster
