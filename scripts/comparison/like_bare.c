@@ -35,7 +35,7 @@ static void stream(int messages) {
   MPI_Bcast(incoming, 1, MPI_BYTE, 1, MPI_COMM_WORLD);
 }
 
-/* fi_pingpong clears its buffers. ucx_perftest asks for huge pages, and sends them without ever writing them. */
+/* fi_pingpong clears its buffers. ucx_perftest asks for huge pages, and never writes those that it sends. */
 static char* make_buffer(int is_ucx) {
   const size_t size = ((size_t)bytes / huge_page + 1) * huge_page;
   char* buffer = aligned_alloc(huge_page, size);
