@@ -39,7 +39,7 @@ std::string describe(const Buffer& buffer) {
 }
 
 // Needs the lock.
-void refuse_overlap(const Region& region, const Operation& newcomer) {
+[[gnu::noinline]] void refuse_overlap(const Region& region, const Operation& newcomer) {
   const auto compare = [&](const Claim& claim) {
     const std::optional<std::uintptr_t> shared = region.byte_shared_with(*claim.region);
     if (!shared) return;
@@ -104,7 +104,13 @@ bool has_changed(const Buffer& buffer, std::size_t checksum) try {
   return true;
 }
 
-void tell_memcheck(const Buffer& buffer, void (*request)(const void*, std::size_t)) {
+[[noreturn, gnu::noinline]] void report_change(const Origin& origin, const Buffer& sent) {
+  report(Topic::changes, "a send buffer was changed or freed before its request was completed",
+         {{origin, concat("sends ", describe(sent))},
+          {Origin::of(*UserCall::current()), "completes the request"}});
+}
+
+[[gnu::noinline]] void tell_memcheck(const Buffer& buffer, void (*request)(const void*, std::size_t)) {
   if (buffer.device != nullptr) return;
   for_each_run(*buffer.type, 0, buffer.bytes(), [&](Displacement offset, std::size_t length) {
     request(Buffer::displace(buffer.address, offset), length);
@@ -113,15 +119,15 @@ void tell_memcheck(const Buffer& buffer, void (*request)(const void*, std::size_
 
 }  // namespace
 
-[[gnu::flatten]] void Operation::reads(const Buffer& buffer) {
+void Operation::reads(const Buffer& buffer) {
   if (buffer.bytes() == 0) return;
-  sent_.push_back({buffer});
+  sent_.add(buffer);
   if (!buffer.type->is_predefined()) types_.emplace_back(buffer.type);
 }
 
-[[gnu::flatten]] void Operation::writes(const Buffer& buffer) try {
+void Operation::writes(const Buffer& buffer) try {
   if (buffer.bytes() == 0) return;
-  written_.emplace_back(buffer);
+  written_.add(buffer);
   if (!buffer.type->is_predefined()) types_.emplace_back(buffer.type);
 } catch (const Error&) {
   // The buffer is said to reach past 2^63 bytes, which is harmless while the message is short.
@@ -132,7 +138,7 @@ void Operation::claim() {
   if (has_claims_ || written_.empty() || !is_checked(Topic::overlaps)) return;
   const Guard guard(claims.mutex);
   for (const Region& region : written_) {
-    refuse_overlap(region, *this);
+    if (!claims.solid.empty() || !claims.gapped.empty()) refuse_overlap(region, *this);
     claims.like(region).emplace(region.hull().begin, Claim{&region, this});
   }
   has_claims_ = true;
@@ -151,7 +157,7 @@ void Operation::drop_claims() {
   }
 }
 
-void Operation::check_memory() const {
+[[gnu::noinline]] void Operation::check_memory() const {
   if (!memcheck::is_running) return;
   for (const Sent& sent : sent_) {
     const bool needs_values = is_checked(Topic::undefined) && Signature(sent.buffer).has_no_padding();
@@ -160,9 +166,9 @@ void Operation::check_memory() const {
   for (const Region& region : written_) tell_memcheck(region.buffer(), memcheck::require_accessible);
 }
 
-void Operation::watch() {
+[[gnu::flatten]] void Operation::watch() {
   claim();
-  check_memory();
+  if (memcheck::is_running) check_memory();
   is_pending_ = true;
   if (is_checked(Topic::changes)) {
     for (Sent& sent : sent_) sent.checksum = checksum_of(sent.buffer);
@@ -172,12 +178,10 @@ void Operation::watch() {
   for (const Region& region : written_) tell_memcheck(region.buffer(), memcheck::mark_inaccessible);
 }
 
-void Operation::conclude() {
+[[gnu::flatten]] void Operation::conclude() {
   for (const Sent& sent : sent_) {
-    if (!is_pending_ || !is_checked(Topic::changes) || !has_changed(sent.buffer, sent.checksum)) continue;
-    report(Topic::changes, "a send buffer was changed or freed before its request was completed",
-           {{origin, concat("sends ", describe(sent.buffer))},
-            {Origin::of(*UserCall::current()), "completes the request"}});
+    if (is_pending_ && is_checked(Topic::changes) && has_changed(sent.buffer, sent.checksum))
+      report_change(origin, sent.buffer);
   }
   release();
 }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "mpi/base/memcheck.hpp"
+#include "mpi/check/mostly_one.hpp"
 #include "mpi/check/origin.hpp"
 #include "mpi/check/overlap.hpp"
 #include "mpi/check/recycling.hpp"
@@ -17,7 +18,9 @@ namespace skua::check {
 class Operation : public Recycled {
  public:
   explicit Operation(const Origin& origin) : origin(origin) {}
-  ~Operation() { release(); }
+  ~Operation() {
+    if (is_pending_ || has_claims_) release();
+  }
   Operation(const Operation&) = delete;
   Operation& operator=(const Operation&) = delete;
 
@@ -53,6 +56,8 @@ class Operation : public Recycled {
   void drop_claims();
 
   struct Sent {
+    explicit Sent(const Buffer& sent) : buffer{sent.address, sent.count, sent.type, sent.device} {}
+
     Buffer buffer;
     std::size_t checksum = 0;
   };
@@ -60,8 +65,8 @@ class Operation : public Recycled {
   // The operations that have claims. It is under their lock.
   [[gnu::visibility("hidden")]] static inline std::size_t claimants_ = 0;
 
-  std::vector<Sent, Recycler<Sent>> sent_;
-  std::vector<Region, Recycler<Region>> written_;
+  MostlyOne<Sent> sent_;
+  MostlyOne<Region> written_;
   std::vector<Ref<const Datatype>> types_;
   bool is_pending_ = false;
   bool has_claims_ = false;

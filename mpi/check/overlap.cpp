@@ -14,6 +14,10 @@ std::uintptr_t address_in(const Buffer& buffer, Displacement offset) {
 }  // namespace
 
 Region::Region(const Buffer& buffer) : buffer_(buffer) {
+  if (buffer.type->is_predefined() && buffer.is_dense()) {
+    hull_ = {address_in(buffer, 0), address_in(buffer, 0) + buffer.bytes()};
+    return;
+  }
   const auto [offset, bytes] = footprint(*buffer.type, buffer.count);
   hull_ = {address_in(buffer, offset), address_in(buffer, offset) + bytes};
   const std::optional<Strided> pattern = as_strided(*buffer.type, buffer.count);

@@ -35,7 +35,7 @@ class Region {
 
   Buffer buffer_;
   Interval hull_;
-  bool has_gaps_;
+  bool has_gaps_ = false;
   // Listed on first use, which most regions never see.
   mutable std::vector<Interval> runs_;
 };
