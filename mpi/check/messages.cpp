@@ -55,6 +55,7 @@ void compare_label(const p2p::Label& label, const p2p::Selector& message,
   // A message that is only too long is MPI_ERR_TRUNCATE, which the program may handle.
   if (receive.buffer.count == 0) return;
   const Signature signature = std::bit_cast<LabelText>(label).signature;
+  if (signature.has_only_elements_of(*receive.buffer.type)) return;
   if (const std::optional<Topic> topic = signature.conflict_with(*receive.buffer.type))
     report_conflict(*topic, label, message.tag, receive);
 }

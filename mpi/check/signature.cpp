@@ -112,8 +112,6 @@ std::optional<Topic> Signature::conflict_with(const Signature& other) const {
 }
 
 std::optional<Topic> Signature::conflict_with(const Datatype& receive_type) const {
-  const Datatype* uniform = receive_type.uniform_type();
-  if (uniform != nullptr && stretches_ == 1 && stretch_types_[0] == uniform->index()) return std::nullopt;
   return receive_type.size() == 0 ? std::nullopt : conflict_with(Signature(receive_type, bytes_));
 }
 

@@ -23,6 +23,11 @@ class Signature {
   std::optional<Topic> conflict_with(const Signature& other) const;
   // A message must be the start of some number of elements of its receive's type.
   std::optional<Topic> conflict_with(const Datatype& receive_type) const;
+  // The usual reason why there is no such conflict.
+  bool has_only_elements_of(const Datatype& type) const {
+    const Datatype* uniform = type.uniform_type();
+    return uniform != nullptr && stretches_ == 1 && stretch_types_[0] == uniform->index();
+  }
 
   // Whether every byte is part of a value, which need not be so in a long double or with MPI_BYTE.
   bool has_no_padding() const { return !has_padding_; }
