@@ -46,6 +46,7 @@ void join_runtime(bool multithreaded) {
     main_thread = std::this_thread::get_id();
   }
   transport::this_process().neighbour().mailbox().has_finalized = false;
+  p2p::Engine::rejoin_all();
   coll::offload::set_attended(true);
   if (faults::are_tolerated && runtime::users == 0) ft::start();
   diagnosis::start();

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "mpi/p2p/port.hpp"
+#include "transport/processes.hpp"
 
 namespace skua::p2p {
 
@@ -14,6 +15,8 @@ void SendRequest::cancel() {
   if (!is_complete()) return withdraw_or_recall();
   if (number == 0 || error() != nullptr) return;
   reopen();
+  // The short cut leaves the stage as it was, and another MPI_Cancel must find nothing to withdraw.
+  stage = Stage::send_fragments;
   port().engine().recall(peer, std::exchange(number, 0), *this);
 }
 
@@ -52,7 +55,7 @@ void Engine::withdraw(SendRequest& send) {
 }
 
 void Engine::recall(Peer& peer, std::uint64_t number, Request& request) {
-  if (peer.has_ended) return request.complete();
+  if (peer.has_ended || transport::process(peer.id).has_finalized()) return request.complete();
   peer.recalls.push_back({&request, number});
   peer.controls.push_back({Kind::recall, {.value = number}});
   stall(peer);
@@ -67,8 +70,9 @@ void Engine::end_recall(Peer& peer, std::uint64_t number, bool has_succeeded) {
   request.complete();
 }
 
-// For a peer that will not reply.
+// For a peer that will not reply, unless it begins another session. Its messages must then be there still.
 void Engine::give_up_recalls(Peer& peer) {
+  std::erase_if(peer.controls, [](const WaitingControl& waiting) { return waiting.kind == Kind::recall; });
   while (!peer.recalls.empty()) end_recall(peer, peer.recalls.front().number, false);
 }
 
@@ -103,8 +107,9 @@ void Engine::on_cancel(Peer& peer, const Control& control) {
 }
 
 void Engine::on_recall(Peer& peer, const Control& control) {
-  const bool is_dropped =
-      drop_message(peer, [&](const Message& message) { return message.number == control.value; });
+  const bool is_dropped = !is_away_ && drop_message(peer, [&](const Message& message) {
+    return message.number == control.value;
+  });
   send_control(peer, is_dropped ? Kind::recalled : Kind::too_late, control);
 }
 

@@ -45,6 +45,9 @@ Peer& Engine::add_peer(ProcessId id) {
   if (id == nobody) return nobody_;
   if (static_cast<std::size_t>(id) >= peers_.size()) peers_.resize(id + 1);
   peers_[id] = std::make_unique<Peer>();
+  if (!former_peers_.empty()) {
+    if (auto former = former_peers_.extract(transport::name_of(id))) peers_[id] = std::move(former.mapped());
+  }
   peers_[id]->id = id;
   return *peers_[id];
 }

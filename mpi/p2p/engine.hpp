@@ -65,6 +65,8 @@ class Engine final : public Messaging, private transport::Receiver {
   static void flush_all();
   // After that, tells those that the network reaches that this process is done. As NetworkTransport::part.
   static void part_all(bool is_job_over);
+  // For a session that may follow that. Takes the locks itself.
+  static void rejoin_all();
   // Releases all that is kept for guests that have ended. Takes the locks itself.
   static void forget_departed();
   bool is_sending(ContextId context) const;
@@ -331,6 +333,13 @@ class Engine final : public Messaging, private transport::Receiver {
   Tally rendezvous_bytes_{Statistic::rendezvous_bytes};
 
   std::unordered_map<const Message*, Label> labels_;
+
+  // Whether others may have taken this process for finalized, and given up the recalls that it has yet to
+  // read.
+  bool is_away_ = false;
+  // By name: forgotten guests that may return. They would go on with the counts, labels and pause that they
+  // had.
+  std::unordered_map<std::uint64_t, std::unique_ptr<Peer>> former_peers_;
 };
 
 }  // namespace skua::p2p

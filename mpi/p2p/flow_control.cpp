@@ -196,6 +196,7 @@ void Engine::on_answer(Peer& peer, const transport::Header& want, std::optional<
     arrivals.erase(message);
     early_.add(want.context, message, *place);
     is_rationing_ = true;
+    notify(Event::unexpected_queued, want.context, message.selector.source, message.selector.tag);
     match_early(want.context, wanted);
   }
   if (!peer.asked) return;

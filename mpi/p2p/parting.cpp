@@ -19,8 +19,10 @@ bool has_send_in(ContextId context, const List<SendRequest>& sends) {
 // The job's own ranks meet in MPI_Finalize's barrier. A guest may still have to fetch what it was offered.
 bool is_flushed(const std::unique_ptr<Peer>& peer) {
   if (!peer || !peer->endpoint || peer->has_ended) return true;
-  const bool is_sent = !peer->is_stalled && peer->endpoint->is_flushed();
   transport::Process& process = transport::process(peer->id);
+  // One that has finalized makes no room for controls, and needs none.
+  const bool is_sent = (!peer->is_stalled || (peer->backlog.empty() && process.has_finalized())) &&
+                       peer->endpoint->is_flushed();
   if (!process.is_guest()) return is_sent;
   return (is_sent && peer->offered.empty() && (!peer->held || peer->held->empty())) ||
          process.has_finalized();
@@ -40,10 +42,20 @@ void Engine::part_all(bool is_job_over) {
   for (int index = 0; index < Lane::count(); ++index) {
     Engine& engine = of(Lane::at(index));
     const Guard guard(engine.lane_.mutex);
+    engine.is_away_ = true;
     if (engine.network_ == nullptr) continue;
     // Writing to a connection that the other end has closed can lose what is still unread there.
     while (engine.poll()) continue;
     engine.lane_.wait_until([&] { return engine.network_->part(is_job_over); });
+  }
+}
+
+void Engine::rejoin_all() {
+  for (int index = 0; index < Lane::count(); ++index) {
+    Engine& engine = of(Lane::at(index));
+    const Guard guard(engine.lane_.mutex);
+    if (engine.is_away_) engine.drain();
+    engine.is_away_ = false;
   }
 }
 
@@ -74,10 +86,19 @@ bool Engine::forget(ProcessId id) {
   for (const auto& [context, message] : early_.all()) {
     if (message->from == id) return false;
   }
+  Peer& guest = peer(id);
+  // Of one on another host we know only that it has said farewell, so it may be back in another session.
+  const bool may_return = !transport::is_on_this_node(id) && !guest.has_ended;
+  if (may_return && (guest.asked || guest.is_stalled)) return false;
   if (!node_.forget(id) || (network_ != nullptr && !network_->forget(id))) return false;
-  std::erase(stalled_, &peer(id));
-  std::erase(paused_, &peer(id));
-  peers_[id].reset();
+  std::erase(stalled_, &guest);
+  std::erase(paused_, &guest);
+  std::unique_ptr<Peer> record = std::move(peers_[id]);
+  if (may_return) {
+    guest.endpoint.reset();
+    guest.circuit = nullptr;
+    former_peers_[transport::name_of(id)] = std::move(record);
+  }
   return true;
 }
 

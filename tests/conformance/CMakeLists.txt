@@ -10,6 +10,10 @@ foreach(run np3 threaded ucx)
       OPTIONS --mca unexpected_limit 0 --mca deadlock_wait 0)
   endforeach()
 endforeach()
+# Senders are paused and resumed all the time.
+foreach(limit 2K 100K)
+  skua_add_job(matching.limit_${limit} matching RANKS 2 OPTIONS --mca unexpected_limit ${limit} --mca deadlock_wait 0)
+endforeach()
 skua_add_chapter(request RUNS threaded)
 skua_add_chapter(datatype ONLY np2 mpich)
 skua_add_chapter(type_map DEVICE RUNS two_copy)
@@ -122,6 +126,11 @@ endforeach()
 # PMIx leaks a string when it starts again, and only a full stack shows the leak checker whose it is.
 set(full_stacks ENVIRONMENT ASAN_OPTIONS=fast_unwind_on_malloc=0)
 add_lifecycle_job(Lifecycle.ASessionCanFollowTheWorld 3 ${full_stacks})
+add_lifecycle_job(Lifecycle.ACancelThatFailsBetweenSessionsLeavesItsMessage 2 ${full_stacks})
+add_lifecycle_job(Lifecycle.ASessionEndsAfterAPausedSenderHasLeft 2 OPTIONS --mca unexpected_limit 0)
+add_lifecycle_job(Lifecycle.AGuestOnAnotherHostMayReturnInASession 1 NEEDS transport_ucx LABELS heavy network
+  OPTIONS --launcher-exec ${PROJECT_SOURCE_DIR}/tests/cluster/local-shell --host h1,h2 --bind-to none
+  ENVIRONMENT ${skua_on_loopback})
 add_lifecycle_job(Lifecycle.TheLastSessionsMayEndAtOnce 2 ${full_stacks})
 add_lifecycle_job(Lifecycle.SessionsNeedNoInitAndCanStartAgain 3 ${full_stacks})
 add_lifecycle_job(Lifecycle.SessionsNeedNoInitAndCanStartAgain 2 NAME sessions.mpich ABI mpich ${full_stacks})

@@ -9,6 +9,7 @@
 
 #include <cstddef>
 #include <cstring>
+#include <filesystem>
 #include <thread>
 
 #include "tests/conformance/harness/harness.hpp"
@@ -147,6 +148,86 @@ TEST(Lifecycle, ASessionEndsAfterItsFreedRequests) {
   session = Session();
   EXPECT_TRUE(same(data, random_bytes(MiB, 0)));
   data.assign(MiB, {});
+}
+
+// Rank 1 is outside MPI when rank 0 cancels: between its sessions, or else about to end the first.
+TEST(Lifecycle, ACancelThatFailsBetweenSessionsLeavesItsMessage) {
+  for (const bool is_between : {true, false}) {
+    int rank = 0;
+    {
+      const Session first = start_session();
+      const Comm comm = world_of_session(first);
+      rank = ask(MPI_Comm_rank, comm);
+      MPI_Barrier(comm);
+      if (rank == 1 && !is_between) usleep(300'000);
+    }
+    usleep(rank == 0 ? 20'000 : 200'000);
+    const Session second = start_session();
+    const Comm comm = world_of_session(second);
+    if (rank == 0) {
+      MPI_Request send = ask(MPI_Isend, nullptr, 0, MPI_INT, 1, 0, comm);
+      MPI_Cancel(&send);
+      const MPI_Status status = wait_for(send);
+      send_int(ask(MPI_Test_cancelled, &status), 1, 1, comm);
+    } else {
+      const bool is_cancelled = receive_int(0, 1, comm) != 0;
+      int is_there = 0;
+      MPI_Iprobe(0, 0, comm, &is_there, MPI_STATUS_IGNORE);
+      EXPECT_NE(is_there != 0, is_cancelled);
+      if (is_there != 0) ask(MPI_Recv, nullptr, 0, MPI_INT, 0, 0, comm);
+    }
+  }
+}
+
+// Rank 0 asks rank 1 for more tags than their channel has room for.
+TEST(Lifecycle, ASessionEndsAfterAPausedSenderHasLeft) {
+  const Session session = start_session();
+  const Comm comm = world_of_session(session);
+  MPI_Barrier(comm);
+  if (ask(MPI_Comm_rank, comm) == 1) return send_int(7, 0, 0, comm);
+  ask(MPI_Probe, 1, 0, comm);
+  usleep(50'000);
+  for (int tag = 1, found = 0; tag < 1000; ++tag) MPI_Iprobe(1, tag, comm, &found, MPI_STATUS_IGNORE);
+  EXPECT_EQ(receive_int(1, 0, comm), 7);
+}
+
+// Ends the world. Later it connects to its parent again, and cancels the first of the messages that it sends.
+void return_as_guest(MPI_Comm parent) {
+  char port[MPI_MAX_PORT_NAME];
+  ask(MPI_Recv, port, MPI_MAX_PORT_NAME, MPI_CHAR, 0, 0, parent);
+  MPI_Comm_disconnect(&parent);
+  MPI_Finalize();
+  usleep(600'000);
+  const Session session = start_session();
+  parent = ask(MPI_Comm_connect, port, MPI_INFO_NULL, 0, world_of_session(session));
+  Requests sends;
+  for (int tag = 0; tag < 10; ++tag) sends.push_back(ask(MPI_Isend, nullptr, 0, MPI_INT, 0, tag, parent));
+  MPI_Cancel(sends.data());
+  wait_for(sends);
+  send_int(0, 0, 10, parent);
+  MPI_Comm_disconnect(&parent);
+}
+
+// The parent hears its farewell, and has forgotten it by the time that it is back.
+TEST(Lifecycle, AGuestOnAnotherHostMayReturnInASession) {
+  MPI_Init(nullptr, nullptr);
+  if (MPI_Comm parent = ask(MPI_Comm_get_parent); parent != MPI_COMM_NULL) return return_as_guest(parent);
+  char port[MPI_MAX_PORT_NAME];
+  MPI_Open_port(MPI_INFO_NULL, port);
+  const char* words[] = {"--no-init", "--gtest_filter=*MayReturnInASession", nullptr};
+  MPI_Comm guest = MPI_COMM_NULL;
+  MPI_Comm_spawn(std::filesystem::read_symlink("/proc/self/exe").c_str(), const_cast<char**>(words), 1,
+                 make_info("host", "h2"), 0, MPI_COMM_SELF, &guest, MPI_ERRCODES_IGNORE);
+  MPI_Send(port, MPI_MAX_PORT_NAME, MPI_CHAR, 0, 0, guest);
+  MPI_Comm_disconnect(&guest);
+  for (int polls = 0, found = 0; polls < 300; ++polls, usleep(1000))
+    MPI_Iprobe(0, 0, MPI_COMM_SELF, &found, MPI_STATUS_IGNORE);
+  guest = ask(MPI_Comm_accept, port, MPI_INFO_NULL, 0, MPI_COMM_SELF);
+  receive_int(0, 10, guest);
+  for (int tag = 1; tag < 10; ++tag)
+    EXPECT_EQ(ask(MPI_Recv, nullptr, 0, MPI_INT, 0, MPI_ANY_TAG, guest).MPI_TAG, tag);
+  MPI_Comm_disconnect(&guest);
+  MPI_Finalize();
 }
 
 // Rank 1 is late, so both threads of rank 0 wait for its message to leave.

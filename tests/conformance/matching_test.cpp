@@ -15,8 +15,8 @@ bool probe_finds(int source, int tag, MPI_Comm comm = MPI_COMM_WORLD) {
   return found != 0;
 }
 
-bool cancel(MPI_Request& request) {
-  MPI_Cancel(&request);
+bool cancel(MPI_Request& request, int times = 1) {
+  for (int time = 0; time < times; ++time) MPI_Cancel(&request);
   const MPI_Status status = wait_for(request);
   return ask(MPI_Test_cancelled, &status) != 0;
 }
@@ -347,7 +347,7 @@ TEST(Cancel, ASendThatHasBeenReceivedStaysSent) {
       Bytes received(size);
       MPI_Recv(received.data(), size, MPI_BYTE, previous_rank(), 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
       MPI_Barrier(MPI_COMM_WORLD);
-      EXPECT_FALSE(cancel(send)) << size;
+      EXPECT_FALSE(cancel(send, 2)) << size;
       EXPECT_TRUE(same(received, sent));
     });
   }
@@ -379,6 +379,134 @@ TEST(Cancel, AMatchedSendIsDelivered) {
     wait_for(receive);
     EXPECT_TRUE(incoming.holds(random_bytes(size, 0)));
   }
+}
+
+// Each rank sends to the next and cancels at random, while it receives and probes at random.
+class Churn {
+ public:
+  static constexpr int count = 120;
+
+  explicit Churn(int round)
+      : outgoing_(letters_from(world_rank(), round, count)),
+        incoming_(letters_from(previous_rank(), round, count)) {}
+
+  void send(std::uint32_t choice) {
+    if (sends_.size() == count) return;
+    const Letter& letter = outgoing_[sends_.size()];
+    const Bytes& data = contents_.emplace_back(random_bytes(letter.size, letter.number));
+    const auto start = choice % 8 == 0 ? MPI_Issend : choice % 8 == 1 ? MPI_Ibsend : MPI_Isend;
+    sends_.push_back(ask(start, data.data(), letter.size, MPI_BYTE, next_rank(), letter.tag, comm_));
+  }
+
+  void cancel_send(std::uint32_t choice) {
+    if (sends_.empty()) return;
+    const std::size_t place = sends_.size() - 1 - choice % std::min<std::size_t>(sends_.size(), 20);
+    MPI_Request& send = sends_[place];
+    if (send == MPI_REQUEST_NULL) return;
+    MPI_Cancel(&send);
+    is_cancelling_[place] = 1;
+  }
+
+  void receive(std::uint32_t choice) {
+    const int source = choice % 2 == 0 ? MPI_ANY_SOURCE : previous_rank();
+    const int tag = choice / 2 % 9 >= 7 ? MPI_ANY_TAG : static_cast<int>(choice / 2 % 9);
+    if (choice / 18 % 3 == 0) return post(source, tag);
+    if (choice / 18 % 3 == 1) return static_cast<void>(probe_finds(source, tag, comm_));
+    int found = 0;
+    MPI_Message message = MPI_MESSAGE_NULL;
+    MPI_Improbe(source, tag, comm_, &found, &message, MPI_STATUS_IGNORE);
+    if (found == 0) return;
+    Receive& matched = receives_.emplace_back(tag);
+    matched.request = ask(MPI_Imrecv, matched.room.data(), room_size, MPI_BYTE, &message);
+  }
+
+  // The receives must have had what they would if the cancelled messages had never been sent.
+  void check() {
+    while (sends_.size() < count) send(2);
+    Ints is_cancelled = end_cancelling();
+    ask(MPI_Sendrecv_replace, is_cancelled.data(), count, MPI_INT, next_rank(), 0, previous_rank(), 0,
+        MPI_COMM_WORLD);
+    std::vector<Letter> waiting;
+    for (int place = 0; place < count; ++place) {
+      if (is_cancelled[place] == 0) waiting.push_back(incoming_[place]);
+    }
+    for (std::size_t place = 0; place < receives_.size() || !waiting.empty(); ++place) {
+      if (place == receives_.size()) post(previous_rank(), MPI_ANY_TAG);
+      auto& [tag, room, request] = receives_[place];
+      const auto letter = std::ranges::find_if(
+          waiting, [tag = tag](const Letter& other) { return tag == MPI_ANY_TAG || other.tag == tag; });
+      if (letter == waiting.end()) {
+        ASSERT_TRUE(cancel(request));
+        continue;
+      }
+      ASSERT_TRUE(describes(wait_for(request), previous_rank(), letter->tag, letter->size));
+      room.resize(letter->size);
+      ASSERT_TRUE(same(room, random_bytes(letter->size, letter->number)));
+      waiting.erase(letter);
+    }
+    wait_for(sends_);
+    EXPECT_FALSE(probe_finds(MPI_ANY_SOURCE, MPI_ANY_TAG, comm_));
+  }
+
+ private:
+  static constexpr int room_size = 70 * KiB;
+
+  struct Receive {
+    explicit Receive(int tag) : tag(tag), room(room_size) {}
+
+    int tag;
+    Bytes room;
+    MPI_Request request = MPI_REQUEST_NULL;
+  };
+
+  void post(int source, int tag) {
+    Receive& posted = receives_.emplace_back(tag);
+    posted.request = ask(MPI_Irecv, posted.room.data(), room_size, MPI_BYTE, source, tag, comm_);
+  }
+
+  // Says which sends are cancelled.
+  Ints end_cancelling() {
+    Ints is_cancelled(count);
+    for (int place = 0; place < count; ++place) {
+      if (is_cancelling_[place] == 0) continue;
+      const MPI_Status status = wait_for(sends_[place]);
+      is_cancelled[place] = ask(MPI_Test_cancelled, &status);
+    }
+    return is_cancelled;
+  }
+
+  Comm comm_ = duplicate_world();
+  std::vector<Letter> outgoing_;
+  std::vector<Letter> incoming_;
+  std::deque<Bytes> contents_;
+  Requests sends_;
+  Ints is_cancelling_ = Ints(count);
+  std::deque<Receive> receives_;
+};
+
+// Spells of sending and of receiving take turns. Under a small unexpected_limit, so do pause and resume.
+TEST(Cancel, RandomCancelsLeaveTheOtherMessagesInOrder) {
+  MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0);
+  const int first_round = 20 * testing::UnitTest::GetInstance()->random_seed() * GTEST_FLAG_GET(shuffle);
+  for (int round = first_round; round < first_round + 20; ++round) {
+    SCOPED_TRACE(text("round ", round));
+    Churn churn(round);
+    int step = 0;
+    for (const std::uint32_t choice : random_words(400, 100 * round + world_rank())) {
+      const std::uint32_t eighths_of_sends = step++ / (8 + round % 40) % 2 == 0 ? 5 : 0;
+      if (choice % 8 < eighths_of_sends) {
+        churn.send(choice / 8);
+      } else if (choice % 8 == 7) {
+        churn.cancel_send(choice / 8);
+      } else {
+        churn.receive(choice / 8);
+      }
+      if (step % 25 == 0) MPI_Barrier(MPI_COMM_WORLD);
+    }
+    ASSERT_NO_FATAL_FAILURE(churn.check());
+  }
+  void* address = nullptr;
+  ask(MPI_Buffer_detach, static_cast<void*>(&address));
 }
 
 }  // namespace
