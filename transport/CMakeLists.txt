@@ -4,7 +4,7 @@ skua_add_layer(transport
     network/parting.cpp network/remote_access.cpp network/tails.cpp
     shm/address_space.cpp shm/endpoint.cpp shm/exposure.cpp shm/handover.cpp shm/heap.cpp shm/huge_pages.cpp
     shm/joint_copy.cpp shm/mailbox.cpp shm/mirror.cpp shm/mirror_fork.cpp shm/neighbour.cpp shm/ownership.cpp shm/private_copy.cpp
-    shm/segment.cpp shm/shm_transport.cpp
+    shm/segment.cpp shm/shm_transport.cpp shm/source_probe.cpp
   USES skua_base skua_pmix_client)
 
 option(SKUA_UCX "Build transport_ucx if UCX is found" ON)

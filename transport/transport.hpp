@@ -76,7 +76,7 @@ class Endpoint {
   // The same promise, made later for all that is exposed so far. The next expose() ends it.
   virtual void promise_to_poll() = 0;
   // Whether the other process has made that promise, and packets are then faster than copy().
-  virtual bool prefers_packets(const RemoteMemory& remote) const = 0;
+  virtual bool prefers_packets(const RemoteMemory& remote, std::size_t bytes) = 0;
   // Copies to or from the other process without packets. False if it cannot.
   virtual bool copy(Direction direction, const RemoteMemory& remote, std::span<std::byte> local) = 0;
   // The same for memory that this process has `mapped`, if there is a chance that the other will take a part.

@@ -176,7 +176,7 @@ void Engine::take_offer(Peer& peer, const Selector& selector, std::span<const st
   } else if (offer.is_from_device || receive.buffer.device != nullptr) {
     route = take_device_offer(peer, payload, receive);
   } else if (offer.memory.address == 0 || !receive.buffer.is_plain() ||
-             endpoint.prefers_packets(offer.memory) ||
+             endpoint.prefers_packets(offer.memory, wanted) ||
              !endpoint.copy(transport::Direction::read, offer.memory, {receive.buffer.data(), wanted})) {
     route.reset();
   }

@@ -27,7 +27,7 @@ class NetworkEndpoint final : public Endpoint {
   void commit(PacketKind kind, Header header, std::size_t) override { circuit_.commit(kind, header); }
   RemoteMemory expose(const std::byte*, std::size_t, bool) override { return {}; }
   void promise_to_poll() override {}
-  bool prefers_packets(const RemoteMemory&) const override { return true; }
+  bool prefers_packets(const RemoteMemory&, std::size_t) override { return true; }
   bool copy(Direction, const RemoteMemory&, std::span<std::byte>) override { return false; }
   // NetworkTransport::part() sees to that.
   bool is_flushed() const override { return true; }

@@ -70,31 +70,38 @@ RemoteMemory ShmEndpoint::expose(const std::byte* memory, std::size_t bytes, boo
   if (is_self()) return {reinterpret_cast<std::uintptr_t>(memory)};
   const Exposure exposure(memory, bytes);
   exposure.publish();
-  return choose_route(exposure, bytes, will_poll);
+  const int promise = will_poll && ring_beats_cross_memory() ? receiver_.pid() : 0;
+  if (own_doorbell_.streams_to.load(std::memory_order_relaxed) != promise) own_doorbell_.streams_to = promise;
+  return promise != 0 && !exposure.is_mappable() ? RemoteMemory{} : prepare_for_copy(exposure, bytes);
 }
 
-RemoteMemory ShmEndpoint::choose_route(const Exposure& exposure, std::size_t bytes, bool will_poll) {
-  if (own_doorbell_.streams_to.load(std::memory_order_relaxed) != 0) own_doorbell_.streams_to = 0;
-  ring_suits_latest_ = false;
-  if (exposure.is_mappable() || !receiver_.allows_cross_memory()) return exposure.remote();
-  if (will_poll && ring_beats_cross_memory()) return {};
-  const auto* memory = reinterpret_cast<const std::byte*>(exposure.remote().address);
-  ring_suits_latest_ = !favour_huge_pages(memory, bytes) && ring_beats_cross_memory();
+RemoteMemory ShmEndpoint::prepare_for_copy(const Exposure& exposure, std::size_t bytes) const {
+  if (!exposure.is_mappable() && receiver_.allows_cross_memory())
+    favour_huge_pages(reinterpret_cast<const std::byte*>(exposure.remote().address), bytes);
   return exposure.remote();
 }
 
 void ShmEndpoint::promise_to_poll() {
-  if (ring_suits_latest_) own_doorbell_.streams_to.store(receiver_.pid(), std::memory_order_relaxed);
+  if (ring_beats_cross_memory() && !is_self())
+    own_doorbell_.streams_to.store(receiver_.pid(), std::memory_order_relaxed);
 }
 
-bool ShmEndpoint::prefers_packets(const RemoteMemory& remote) const {
-  if (remote.block_bytes != 0) return false;
-  // A sender that goes straight on to wait makes its promise a moment after its offer.
+// A sender that goes straight on to wait makes its promise a moment after its offer.
+bool ShmEndpoint::has_promised_to_poll() const {
   const int pid = this_process().neighbour().pid();
   for (int patience = ring_beats_cross_memory() ? 16 : 0; patience > 0; --patience, cpu_relax()) {
     if (doorbell_.streams_to.load(std::memory_order_relaxed) == pid) return true;
   }
   return doorbell_.streams_to.load(std::memory_order_relaxed) == pid;
+}
+
+bool ShmEndpoint::prefers_packets(const RemoteMemory& remote, std::size_t bytes) {
+  if (remote.block_bytes == 0) return has_promised_to_poll();
+  if (!ring_beats_cross_memory() || memcheck::is_running) return false;
+  if (!probe_) probe_ = std::make_unique<SourceProbe>();
+  const std::shared_ptr<std::byte> mapped = receiver_.try_to_map_block(remote);
+  return mapped != nullptr && probe_->is_fresh_and_far(remote.address, mapped.get(), bytes) &&
+         has_promised_to_poll();
 }
 
 // Invitations must not fill the ring of a process that is busy elsewhere.
@@ -122,7 +129,7 @@ std::optional<bool> ShmEndpoint::copy_jointly(Direction direction, std::uint64_t
   const std::size_t shared = own.core_end();
   JointCopy& joint = channel_.joint_copy;
   const auto invitation =
-      joint.begin(direction, choose_route(own, local.size(), false), address_there, shared, helper_is_slower);
+      joint.begin(direction, prepare_for_copy(own, local.size()), address_there, shared, helper_is_slower);
   std::memcpy(payload, &invitation, sizeof invitation);
   commit(Channel::invitation, {}, sizeof invitation);
   const bool has_copied_end = shared == local.size() || copy_part(shared, local.size() - shared);

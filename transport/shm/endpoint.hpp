@@ -4,6 +4,7 @@
 #include "transport/shm/channel.hpp"
 #include "transport/shm/exposure.hpp"
 #include "transport/shm/heap.hpp"
+#include "transport/shm/source_probe.hpp"
 
 namespace skua::transport::shm {
 
@@ -32,7 +33,7 @@ class ShmEndpoint final : public Endpoint {
   void prepare_to_answer() const { prefetch_to_write(&channel_.cell(cells_sent_)); }
   RemoteMemory expose(const std::byte* memory, std::size_t bytes, bool will_poll) override;
   void promise_to_poll() override;
-  bool prefers_packets(const RemoteMemory& remote) const override;
+  bool prefers_packets(const RemoteMemory& remote, std::size_t bytes) override;
   bool copy(Direction direction, const RemoteMemory& remote, std::span<std::byte> local) override;
   bool copy_mapped(Direction direction, std::uint64_t remote, std::byte* mapped,
                    std::span<std::byte> local) override;
@@ -47,7 +48,8 @@ class ShmEndpoint final : public Endpoint {
   }
   bool is_self() const { return &receiver_ == &this_process().neighbour(); }
   bool is_keeping_up() const;
-  RemoteMemory choose_route(const Exposure& exposure, std::size_t bytes, bool will_poll);
+  RemoteMemory prepare_for_copy(const Exposure& exposure, std::size_t bytes) const;
+  bool has_promised_to_poll() const;
   template <class CopyPart>
   std::optional<bool> copy_jointly(Direction direction, std::uint64_t address_there,
                                    std::span<std::byte> local, bool is_mapped_here, CopyPart copy_part);
@@ -69,10 +71,10 @@ class ShmEndpoint final : public Endpoint {
   std::shared_ptr<Shuttles> shuttles_;
   Mailbox& mailbox_;
   Doorbell& own_doorbell_;
-  bool ring_suits_latest_ = false;  // the memory that was exposed last
   Doorbell& doorbell_;
   int slot_;
   Neighbour& receiver_;
+  std::unique_ptr<SourceProbe> probe_;
 };
 
 inline std::byte* ShmEndpoint::reserve(std::size_t bytes) {
