@@ -30,6 +30,10 @@ void SendRequest::withdraw_or_recall() {
 
 void SendRequest::withdraw() { port().engine().withdraw(*this); }
 
+SentRequest::SentRequest(Lane& lane) : Request(lane) { Engine::of(lane).sent_requests.push_back(*this); }
+
+SentRequest::~SentRequest() { Engine::of(lane()).sent_requests.erase(*this); }
+
 void SentRequest::cancel() {
   const Guard guard(lane().mutex);
   if (!is_from_stock() || number_ == 0) return;

@@ -167,6 +167,8 @@ class Engine final : public Messaging, private transport::Receiver {
 
   // For the program's receives of predefined types.
   RequestStock receive_stock{.tolerates_stale_handles = false};
+  // All of them, in use or not.
+  List<SentRequest> sent_requests;
 
  private:
   using Clock = std::chrono::steady_clock;

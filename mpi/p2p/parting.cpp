@@ -91,6 +91,8 @@ bool Engine::forget(ProcessId id) {
   const bool may_return = !transport::is_on_this_node(id) && !guest.has_ended;
   if (may_return && (guest.asked || guest.is_stalled)) return false;
   if (!node_.forget(id) || (network_ != nullptr && !network_->forget(id))) return false;
+  for (SentRequest* sent = sent_requests.first(); sent != nullptr; sent = sent->next) sent->forget(id);
+  give_up_recalls(guest);
   std::erase(stalled_, &guest);
   std::erase(paused_, &guest);
   std::unique_ptr<Peer> record = std::move(peers_[id]);

@@ -105,9 +105,10 @@ class SendRequest : public Transfer, public Queued<SendRequest> {
 };
 
 // Stands for a message that was sent on the spot, so that the program can still cancel it.
-class SentRequest final : public Request {
+class SentRequest final : public Request, public Linked<SentRequest> {
  public:
-  explicit SentRequest(Lane& lane) : Request(lane) {}
+  explicit SentRequest(Lane& lane);
+  ~SentRequest() override;
 
   static SentRequest& take_from(RequestStock& stock, ProcessId receiver, std::uint64_t number) {
     auto& request = static_cast<SentRequest&>(Request::take_from(stock));
@@ -124,6 +125,10 @@ class SentRequest final : public Request {
     if (is_from_stock()) Request::free();
   }
   void cancel() override;
+  // It holds no communicator, so it can outlive its receiver, whose id then goes to another process.
+  void forget(ProcessId id) {
+    if (receiver_ == id) number_ = 0;
+  }
 
  private:
   ProcessId receiver_ = 0;

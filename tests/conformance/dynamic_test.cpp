@@ -252,6 +252,26 @@ TEST(Spawn, AGroupOutlivesItsProcesses) {
   }
 }
 
+// Both children get the same messages and receive none, so the cancel would find its like at the second.
+TEST(Spawn, ASendToAChildThatHasEndedIsNotCancelledAtTheNext) {
+  if (!all_share_memory() || world_size() > 1)
+    GTEST_SKIP() << "needs a lone parent that forgets its child at once";
+  Requests sends;
+  for (int round = 0; round < 2; ++round) {
+    const Comm child = spawn(1, {"tell=pid", "barrier"}, MPI_INFO_NULL, MPI_COMM_SELF);
+    const pid_t pid = std::stoi(hear(child).front());
+    sends.push_back(ask(MPI_Isend, nullptr, 0, MPI_INT, 0, 0, child));
+    if (round == 1) {
+      MPI_Cancel(sends.data());
+      const MPI_Status status = wait_for(sends.front());
+      EXPECT_FALSE(ask(MPI_Test_cancelled, &status));
+    }
+    MPI_Barrier(child);
+    while (kill(pid, 0) == 0) usleep(1000);
+  }
+  wait_for(sends);
+}
+
 TEST(Ports, JoinTwoHalvesOfAJob) {
   REQUIRE_RANKS(2);
   const Port port;

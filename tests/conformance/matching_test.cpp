@@ -349,6 +349,9 @@ TEST(Cancel, ASendThatHasBeenReceivedStaysSent) {
       MPI_Barrier(MPI_COMM_WORLD);
       EXPECT_FALSE(cancel(send, 2)) << size;
       EXPECT_TRUE(same(received, sent));
+      // The send after a cancel takes the long way, and the one after that the short cut.
+      int value = 0;
+      ask(MPI_Sendrecv_replace, &value, 1, MPI_INT, next_rank(), 1, previous_rank(), 1, MPI_COMM_WORLD);
     });
   }
 }

@@ -356,6 +356,23 @@ TEST_F(Tool, UnexpectedMessagesAreEventsOfTheirCommunicator) {
   EXPECT_EQ(queued.heard.size(), 2U);
 }
 
+// If the first pauses its sender, the last arrives ahead of the second.
+TEST_F(Tool, AMessageThatIsAskedForIsAnEventToo) {
+  const Listener queued("p2p_unexpected_queued", comm);
+  Requests sends;
+  const int value = 0;
+  for (const int tag : {5, 6, 7}) {
+    sends.push_back(ask(MPI_Isend, &value, 1, MPI_INT, 0, tag, comm));
+    int found = 0;
+    MPI_Iprobe(0, 8, comm, &found, MPI_STATUS_IGNORE);
+    MPI_Iprobe(0, 8, comm, &found, MPI_STATUS_IGNORE);
+  }
+  for (const int tag : {7, 6, 5}) ask(MPI_Probe, 0, tag, comm);
+  EXPECT_EQ(queued.heard.size(), 3U);
+  for (const int tag : {5, 6, 7}) receive_int(0, tag, comm);
+  wait_for(sends);
+}
+
 TEST_F(Tool, CommunicatorsComeAndGo) {
   const Listener created("comm_created", comm);
   const Listener freed("comm_freed", comm);
