@@ -77,6 +77,8 @@ class Endpoint {
   virtual void promise_to_poll() = 0;
   // Whether the other process has made that promise, and packets are then faster than copy().
   virtual bool prefers_packets(const RemoteMemory& remote, std::size_t bytes) = 0;
+  // The other process has asked for packets in place of a copy.
+  virtual void note_streaming() {}
   // Copies to or from the other process without packets. False if it cannot.
   virtual bool copy(Direction direction, const RemoteMemory& remote, std::span<std::byte> local) = 0;
   // The same for memory that this process has `mapped`, if there is a chance that the other will take a part.

@@ -21,7 +21,7 @@ std::size_t fragment_bytes(const SendRequest& send) {
   const std::size_t limit = send.peer.endpoint->payload_limit();
   // A copy from a device costs microseconds whatever its size, and so does a packet on a network.
   if (send.buffer.device != nullptr || send.peer.circuit != nullptr) return limit;
-  if (send.wanted >= 16 * limit) return limit;
+  if (send.wanted >= 16 * limit && !send.peer.streams_to_us()) return limit;
   return std::min({round_up(divide_up(send.wanted, 2), KiB), single_packet_limit, limit});
 }
 
@@ -231,6 +231,8 @@ bool Engine::advance(SendRequest& send) {
   }
   for (const std::size_t step = fragment_bytes(send); send.sent < send.wanted;) {
     if (!put_data(send, Kind::fragment, std::min(step, send.wanted - send.sent))) return false;
+    // By taking turns, each end can answer in the buffer that the other's last fragment came in.
+    if (send.sent < send.wanted && send.peer.circuit == nullptr && send.peer.streams_to_us()) return false;
   }
   return true;
 }
@@ -273,6 +275,7 @@ void Engine::on_reply(Peer& peer, Kind kind, const Control& control) {
   }
   send.stage = peer.circuit != nullptr && control.value >= worth_lending_in_pieces ? Stage::lend_pieces
                                                                                    : Stage::begin_stream;
+  peer.endpoint->note_streaming();
   send.receive = control.receive;
   send.wanted = control.value;
   peer.backlog.push_back(send);

@@ -68,11 +68,19 @@ bool ShmEndpoint::has_room_by_now(std::size_t ring_bytes, std::uint32_t cells) {
 
 RemoteMemory ShmEndpoint::expose(const std::byte* memory, std::size_t bytes, bool will_poll) {
   if (is_self()) return {reinterpret_cast<std::uintptr_t>(memory)};
-  const Exposure exposure(memory, bytes);
-  exposure.publish();
   const int promise = will_poll && ring_beats_cross_memory() ? receiver_.pid() : 0;
   if (own_doorbell_.streams_to.load(std::memory_order_relaxed) != promise) own_doorbell_.streams_to = promise;
+  was_latest_mappable_ = false;
+  if (respite_.skips_one()) return {promise != 0 ? 0 : reinterpret_cast<std::uintptr_t>(memory)};
+
+  const Exposure exposure(memory, bytes);
+  exposure.publish();
+  was_latest_mappable_ = exposure.is_mappable();
   return promise != 0 && !exposure.is_mappable() ? RemoteMemory{} : prepare_for_copy(exposure, bytes);
+}
+
+void ShmEndpoint::note_streaming() {
+  if (was_latest_mappable_) respite_.begin();
 }
 
 RemoteMemory ShmEndpoint::prepare_for_copy(const Exposure& exposure, std::size_t bytes) const {

@@ -34,6 +34,7 @@ class ShmEndpoint final : public Endpoint {
   RemoteMemory expose(const std::byte* memory, std::size_t bytes, bool will_poll) override;
   void promise_to_poll() override;
   bool prefers_packets(const RemoteMemory& remote, std::size_t bytes) override;
+  void note_streaming() override;
   bool copy(Direction direction, const RemoteMemory& remote, std::span<std::byte> local) override;
   bool copy_mapped(Direction direction, std::uint64_t remote, std::byte* mapped,
                    std::span<std::byte> local) override;
@@ -75,6 +76,8 @@ class ShmEndpoint final : public Endpoint {
   int slot_;
   Neighbour& receiver_;
   std::unique_ptr<SourceProbe> probe_;
+  MappingRespite respite_;
+  bool was_latest_mappable_ = false;
 };
 
 inline std::byte* ShmEndpoint::reserve(std::size_t bytes) {

@@ -27,4 +27,17 @@ class SourceProbe {
   std::uint64_t bytes_ = 0;
 };
 
+// Showing a buffer to a process that then declines it takes a microsecond or two. So after one such, the next
+// few are not shown.
+class MappingRespite {
+ public:
+  void begin() { left_ = length; }
+  bool skips_one() { return left_ != 0 && left_-- != 0; }
+
+ private:
+  static constexpr int length = 15;
+
+  int left_ = 0;
+};
+
 }  // namespace skua::transport::shm

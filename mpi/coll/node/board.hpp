@@ -11,6 +11,7 @@
 #include "mpi/base/statistics.hpp"
 #include "mpi/base/units.hpp"
 #include "transport/shm/neighbour.hpp"
+#include "transport/shm/source_probe.hpp"
 
 namespace skua::coll::node {
 
@@ -118,6 +119,10 @@ class Board {
   }
   // For a rank that gives a collective up. Once this returns, nothing more is stored in its buffers.
   void withdraw();
+
+  // For deciding whether to reduce straight from the others' buffers.
+  transport::shm::SourceProbe source_probe;
+  transport::shm::MappingRespite mapping_respite;
 
  private:
   struct Flags {

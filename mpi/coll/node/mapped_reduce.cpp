@@ -7,6 +7,7 @@
 #include "mpi/coll/node/meeting.hpp"
 #include "mpi/coll/node/reduce_steps.hpp"
 #include "mpi/coll/reduction_order.hpp"
+#include "transport/shm/copy_method.hpp"
 #include "transport/shm/exposure.hpp"
 
 namespace skua::coll::node {
@@ -33,6 +34,7 @@ class MappedVectors {
     outputs_.push_back(held_.emplace_back(owner.try_to_map_block(vectors.out)).get());
     return outputs_.back() != nullptr;
   }
+  const std::byte* input(int rank) const { return inputs_[rank]; }
   void add_own(const std::byte* input) { inputs_.push_back(input); }
 
   // `own_out` is where the slice goes on this rank, if anywhere.
@@ -71,9 +73,10 @@ struct Withdrawal {
 Task try_mapped_reduce(const Call& call, Board& board, const Reduction& reduction, Bounds bounds, int root,
                        bool& reduced) {
   const bool collects = gets_result(call.rank, root);
-  const Exposure input(reduction.in, reduction.bytes);
+  const std::size_t shown = board.mapping_respite.skips_one() ? 0 : reduction.bytes;
+  const Exposure input(shown != 0 ? reduction.in : nullptr, shown);
   const bool is_in_place = collects && reduction.out == reduction.in;
-  const Exposure apart(collects ? reduction.out : nullptr, collects && !is_in_place ? reduction.bytes : 0);
+  const Exposure apart(collects ? reduction.out : nullptr, collects && !is_in_place ? shown : 0);
   const Exposure& output = is_in_place ? input : apart;
   const Vectors own{input.remote(), output.remote()};
   if (own.can_be_mapped()) input.publish();
@@ -99,6 +102,13 @@ Task try_mapped_reduce(const Call& call, Board& board, const Reduction& reductio
       reduced = all.add(board.member(rank), vectors_of(rank));
     }
   }
+  if (reduced && transport::shm::ring_beats_cross_memory()) {
+    const int next = (call.rank + 1) % call.size;
+    const std::size_t own_start = bounds[call.rank];
+    reduced =
+        !board.source_probe.is_fresh_and_far(vectors_of(next).in.address + own_start,
+                                             all.input(next) + own_start, bounds[call.rank + 1] - own_start);
+  }
   board.retire(step);
   if (!is_possible) co_return;
 
@@ -113,6 +123,7 @@ Task try_mapped_reduce(const Call& call, Board& board, const Reduction& reductio
     co_await barrier(call, board);
   }
   withdrawal.board = nullptr;
+  if (!reduced) board.mapping_respite.begin();
   if (!reduced || !collects) co_return;
   output.collect(0, start);
   output.collect(end, reduction.bytes);
