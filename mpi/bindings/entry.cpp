@@ -17,7 +17,7 @@ ErrorOwner default_owner() {
 
 int report(const char* function, const ErrorOwner& owner, ErrorClass error_class, const char* detail) {
   if (UserCall* call = UserCall::current()) {
-    for (Observer* observer : observers()) observer->fail(*call, error_class);
+    for (Observer* observer : observers) observer->fail(*call, error_class);
   }
   const int code = static_cast<int>(error_class);
   const std::string rank = runtime::has_started() ? concat("rank ", runtime::self(), ": ") : "";

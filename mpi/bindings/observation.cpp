@@ -10,7 +10,8 @@ namespace skua::bindings {
 namespace {
 
 // Field by field, because wide loads of what has just been stored narrowly stall.
-void set_if_valid(std::optional<Buffer>& buffer, const void* address, Count count, MPI_Datatype type) try {
+[[gnu::flatten]] void set_if_valid(std::optional<Buffer>& buffer, const void* address, Count count,
+                                   MPI_Datatype type) try {
   if (!runtime::is_active()) return;
   const Buffer valid = kind::Data::check({address, ""}, {count, ""}, {type, ""});
   buffer.emplace(valid.address, valid.count, valid.type, valid.device);
@@ -25,16 +26,6 @@ void set_if_valid(std::optional<Buffer>& buffer, const void* address, Count coun
 }
 
 }  // namespace
-
-Observation::Observation(const char* name, const char* chapter, const void* caller) noexcept
-    : outer_(UserCall::current()) {
-  // With braces, all of the call would first be zeroed.
-  call_.name = name;
-  call_.chapter = chapter;
-  call_.caller = caller;
-}
-
-Observation::~Observation() { UserCall::current() = outer_; }
 
 void Observation::comm(MPI_Comm handle) noexcept { call_.comm = find_object<Communicator>(handle); }
 
@@ -64,14 +55,14 @@ void Observation::request(const MPI_Request* result) noexcept {
 
 bool Observation::begin() noexcept {
   if (!runtime::is_active()) return false;
-  UserCall::current() = &call_;
-  for (Observer* observer : observers()) observer->begin(call_);
+  current_ = &call_;
+  for (Observer* observer : observers) observer->begin(call_);
   return true;
 }
 
 int Observation::end(int code) noexcept {
   if (code == MPI_SUCCESS && request_ != nullptr) call_.request = find_object<Request>(*request_);
-  for (Observer* observer : std::views::reverse(observers())) observer->end(call_);
+  for (Observer* observer : std::views::reverse(observers)) observer->end(call_);
   return code;
 }
 

@@ -9,8 +9,13 @@ namespace skua::bindings {
 // Tells the observers of one call. An entry point goes this way unless `calls_are_direct`.
 class Observation {
  public:
-  Observation(const char* name, const char* chapter, const void* caller) noexcept;
-  ~Observation();
+  Observation(const char* name, std::string_view chapter, const void* caller) noexcept {
+    // With braces, all of the call would first be zeroed.
+    call_.name = name;
+    call_.chapter = chapter;
+    call_.caller = caller;
+  }
+  ~Observation() { current_ = outer_; }
   Observation(const Observation&) = delete;
   Observation& operator=(const Observation&) = delete;
 
@@ -32,7 +37,8 @@ class Observation {
 
  private:
   UserCall call_;
-  UserCall* outer_;
+  UserCall*& current_ = UserCall::current();
+  UserCall* outer_ = current_;
   const MPI_Request* request_ = nullptr;
 };
 

@@ -126,8 +126,7 @@ class Checker final : public Observer, public p2p::Inspector {
 
   const p2p::Label& label(const Buffer& message) override { return make_label(message); }
 
-  void match(const p2p::Label& label, const p2p::Selector& message,
-             const p2p::ReceiveRequest& receive) override {
+  void match(const p2p::Label& label, const p2p::Selector& message, const Buffer& receive) override {
     compare_label(label, message, receive);
   }
 

@@ -16,20 +16,20 @@ struct LabelText {
   Signature signature;
 };
 
-Origin origin_of(const p2p::ReceiveRequest& receive) {
-  if (const std::optional<Origin> pending = Operation::writer_of(receive.buffer)) return *pending;
+Origin origin_of(const Buffer& receive) {
+  if (const std::optional<Origin> pending = Operation::writer_of(receive)) return *pending;
   UserCall* call = UserCall::current();
-  if (call != nullptr && call->incoming && call->incoming->address == receive.buffer.address)
+  if (call != nullptr && call->incoming && call->incoming->address == receive.address)
     return Origin::of(*call);
   return {.name = {"a receive"}, .rank = runtime::self()};
 }
 
 [[noreturn, gnu::cold, gnu::noinline]] void report_conflict(Topic topic, const p2p::Label& label, int tag,
-                                                            const p2p::ReceiveRequest& receive) {
+                                                            const Buffer& receive) {
   const auto [origin, signature] = std::bit_cast<LabelText>(label);
   report(topic, concat("the types of a message with tag ", tag, " and of its receive differ"),
          {{origin, concat("sends ", signature.describe())},
-          {origin_of(receive), concat("receives ", Signature(receive.buffer).describe())}});
+          {origin_of(receive), concat("receives ", Signature(receive).describe())}});
 }
 
 }  // namespace
@@ -50,13 +50,12 @@ const p2p::Label& make_label(const Buffer& message) {
   return last.label;
 }
 
-void compare_label(const p2p::Label& label, const p2p::Selector& message,
-                   const p2p::ReceiveRequest& receive) {
+void compare_label(const p2p::Label& label, const p2p::Selector& message, const Buffer& receive) {
   // A message that is only too long is MPI_ERR_TRUNCATE, which the program may handle.
-  if (receive.buffer.count == 0) return;
+  if (receive.count == 0) return;
   const Signature signature = std::bit_cast<LabelText>(label).signature;
-  if (signature.has_only_elements_of(*receive.buffer.type)) return;
-  if (const std::optional<Topic> topic = signature.conflict_with(*receive.buffer.type))
+  if (signature.has_only_elements_of(*receive.type)) return;
+  if (const std::optional<Topic> topic = signature.conflict_with(*receive.type))
     report_conflict(*topic, label, message.tag, receive);
 }
 

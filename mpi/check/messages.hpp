@@ -6,6 +6,6 @@
 namespace skua::check {
 
 const p2p::Label& make_label(const Buffer& message);
-void compare_label(const p2p::Label& label, const p2p::Selector& message, const p2p::ReceiveRequest& receive);
+void compare_label(const p2p::Label& label, const p2p::Selector& message, const Buffer& receive);
 
 }  // namespace skua::check

@@ -51,7 +51,7 @@ void join_runtime(bool multithreaded) {
   if (faults::are_tolerated && runtime::users == 0) ft::start();
   diagnosis::start();
   ++runtime::users;
-  calls_are_direct = observers().empty();
+  calls_are_direct = observers.empty();
 }
 
 // True for the last user, even if others that have begun to leave are still at it on their threads.

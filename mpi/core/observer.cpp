@@ -3,23 +3,12 @@
 #include <vector>
 
 namespace skua {
-namespace {
 
-// Never destroyed, for exit handlers.
-std::vector<Observer*>& all_observers() {
+void add_observer(Observer& observer) {
+  // Never destroyed, for exit handlers.
   static auto& all = *new std::vector<Observer*>;
-  return all;
+  all.push_back(&observer);
+  observers = all;
 }
-
-}  // namespace
-
-UserCall*& UserCall::current() {
-  thread_local UserCall* call = nullptr;
-  return call;
-}
-
-void add_observer(Observer& observer) { all_observers().push_back(&observer); }
-
-std::span<Observer* const> observers() { return all_observers(); }
 
 }  // namespace skua

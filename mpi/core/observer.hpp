@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <optional>
+#include <span>
 #include <string_view>
 
 #include "mpi/base/error.hpp"
@@ -18,7 +19,10 @@ class Request;
 // An argument is left out if the function lacks it or if it is not valid.
 struct UserCall {
   // The innermost on this thread: a callback may make calls too. Null unless there are observers.
-  static UserCall*& current();
+  static UserCall*& current() {
+    thread_local UserCall* call = nullptr;
+    return call;
+  }
 
   // These two last as long as the process. The chapter is the name of the function's table.
   const char* name;
@@ -56,7 +60,7 @@ class Observer {
 
 // Only while MPI starts for the first time. An observer is never removed.
 void add_observer(Observer& observer);
-std::span<Observer* const> observers();
+[[gnu::visibility("hidden")]] inline std::span<Observer* const> observers;
 
 // True while MPI is initialized and has no observer. It is all that an entry point looks at, so
 // observers cost nothing unless there are some.

@@ -152,7 +152,8 @@ class Engine final : public Messaging, private transport::Receiver {
       if (!is_first()) return false;
     }
     const transport::shm::Cell::Label label = channel->label();
-    if (!take_whole(channel->sender(), channel->front(label), context, selector, room, status)) return false;
+    if (!take_whole(channel->sender(), channel->front(label), context, selector, room, status))
+      return inspector != nullptr && take_labelled(*channel, context, selector, spill(buffer), status);
     channel->pop(label);
     return true;
   }
@@ -282,6 +283,9 @@ class Engine final : public Messaging, private transport::Receiver {
   static bool put_label(SendRequest& send);
   bool on_inspection_packet(Peer& peer, const transport::Packet& packet);
   bool on_labelled(Peer& peer, transport::Packet packet);
+  // As take_whole, for a labelled message at the front of a channel.
+  bool take_labelled(transport::shm::Inbound& channel, ContextId context, Selector selector,
+                     const Buffer& buffer, Status& status);
   void inspect_unexpected(const Message& message, const ReceiveRequest& receive);
 
   bool receive(ProcessId from, const transport::Packet& packet) override;

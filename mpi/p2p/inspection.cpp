@@ -23,7 +23,7 @@ Labels& labels_of(Peer& peer) {
 }
 
 void inspect(const Label& label, const Selector& message, const ReceiveRequest& receive) {
-  if (receive.port().is_inspected) inspector->match(label, message, receive);
+  if (receive.port().is_inspected) inspector->match(label, message, receive.buffer);
 }
 
 }  // namespace
@@ -42,12 +42,28 @@ bool Engine::put_label(SendRequest& send) {
   return true;
 }
 
-bool Engine::try_send_labelled(Peer& peer, const transport::Header& header, const Buffer& buffer) {
+[[gnu::flatten]] bool Engine::try_send_labelled(Peer& peer, const transport::Header& header,
+                                                const Buffer& buffer) {
   const std::size_t bytes = buffer.bytes();
   if (!peer.labels || peer.circuit != nullptr || peer.has_ended || bytes > peer.packet_limit) return false;
   const auto fill = [&](std::byte* payload) { pack_payload(buffer, 0, {payload, bytes}); };
   return is_same(inspector->label(buffer), peer.labels->sent) &&
          put_eager(peer, header, bytes, fill, Kind::labelled_eager);
+}
+
+[[gnu::flatten]] bool Engine::take_labelled(transport::shm::Inbound& channel, ContextId context,
+                                            Selector selector, const Buffer& buffer, Status& status) {
+  const transport::shm::Cell::Label cell = channel.label();
+  transport::Packet packet = channel.front(cell);
+  const Peer& sender = peer(channel.sender());
+  if (packet.kind != packet_kind(Kind::labelled_eager) || !sender.labels || sender.label || sender.has_ended)
+    return false;
+  packet.kind = packet_kind(Kind::eager);
+  if (!take_whole(sender.id, packet, context, selector, {buffer.data(), buffer.bytes()}, status))
+    return false;
+  channel.pop(cell);
+  inspector->match(sender.labels->arrived, {status.source, status.tag}, buffer);
+  return true;
 }
 
 bool Engine::try_send_memo(Peer& peer, std::span<const std::byte> memo) {

@@ -13,7 +13,6 @@ struct Buffer;
 // Only the inspector knows what they hold. A process that has none ignores them.
 namespace skua::p2p {
 
-class ReceiveRequest;
 struct Selector;
 
 using Label = std::array<std::byte, 120>;
@@ -27,7 +26,7 @@ class Inspector {
   // It lasts until this thread asks again.
   virtual const Label& label(const Buffer& message) = 0;
   // A labelled message is about to be given to a receive.
-  virtual void match(const Label& label, const Selector& message, const ReceiveRequest& receive) = 0;
+  virtual void match(const Label& label, const Selector& message, const Buffer& receive) = 0;
   virtual void read_memo(Lane& lane, std::span<const std::byte> memo) = 0;
 
  protected:

@@ -23,10 +23,13 @@ class NullTransfer final : public Request {
     throw Error(*fault);
 }
 
+bool try_send_labelled(const Port& port, const Buffer& buffer, int destination, int tag, Mode mode) {
+  return port.is_inspected && mode != Mode::synchronous &&
+         Engine::try_send_labelled(port.peer(destination), port.header(tag), buffer);
+}
+
 [[gnu::noinline]] void send_and_wait(const Buffer& buffer, int destination, int tag, Port& port, Mode mode) {
-  if (port.is_inspected && mode != Mode::synchronous &&
-      Engine::try_send_labelled(port.peer(destination), port.header(tag), buffer))
-    return;
+  if (try_send_labelled(port, buffer, destination, tag, mode)) return;
   SendRequest request(port, buffer, destination, tag, mode == Mode::synchronous);
   request.is_awaited = true;
   port.engine().submit(request);
@@ -78,9 +81,10 @@ class NullTransfer final : public Request {
   if (buffer.device != nullptr && mode == Mode::standard) [[unlikely]]
     return isend_from_device(buffer, destination, tag, comm);
   Port& port = Port::of(comm);
-  if (mode == Mode::synchronous || !port.try_send(buffer, destination, tag))
-    return submit_send(buffer, destination, tag, comm, mode);
-  return port.engine().sent_to(port.peer(destination));
+  const bool is_sent = try_send_labelled(port, buffer, destination, tag, mode) ||
+                       (mode != Mode::synchronous && port.try_send(buffer, destination, tag));
+  return is_sent ? port.engine().sent_to(port.peer(destination))
+                 : submit_send(buffer, destination, tag, comm, mode);
 }
 
 Request& send_init(const Buffer& buffer, int destination, int tag, Communicator& comm, Mode mode) {

@@ -110,18 +110,20 @@ def observable(function: Function, chapter: str, owner: Parameter | None, body: 
     run = f"run_{function.name}({arguments})"
     observe = f"observe_{function.name}({arguments})"
     flatten = "[[gnu::flatten]] " if "fast" in function.traits and not function.large else ""
+    # The observed way of messages must be fast too, since a short one takes little longer than observing it.
+    observed = flatten if flatten and chapter in ("point_to_point", "completion") else "[[gnu::cold]] "
     return [
         f"static {head.replace('@', 'run_')} {{",
         *body,
         "}",
-        f"[[gnu::cold, gnu::noinline]] static {head.replace('@', 'observe_')} {{",
+        f"{observed}[[gnu::noinline]] static {head.replace('@', 'observe_')} {{",
         f'Observation observation("{function.name}", "{chapter}", __builtin_return_address(0));',
         *observed_arguments(function, owner),
         f"if (!observation.begin()) return observation.refuse({error_owner(owner) if owner else ''});",
         f"return observation.end({run});",
         "}",
         f"{flatten}{head.replace('@', 'P')} {{",
-        f"if (!calls_are_direct.load(std::memory_order_relaxed)) return {observe};",
+        f"if (!calls_are_direct.load(std::memory_order_relaxed)) [[unlikely]] return {observe};",
         f"return {run};",
         "}",
     ]
