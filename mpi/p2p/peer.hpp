@@ -41,7 +41,6 @@ struct Peer {
     eager_bytes += bytes;
   }
 
-  bool streams_to_us() const { return incoming.receive != nullptr || !expected.empty(); }
   // Needs a short_cut_bound.
   transport::shm::ShmEndpoint& channel() const {
     return static_cast<transport::shm::ShmEndpoint&>(*endpoint);

@@ -21,7 +21,7 @@ std::size_t fragment_bytes(const SendRequest& send) {
   const std::size_t limit = send.peer.endpoint->payload_limit();
   // A copy from a device costs microseconds whatever its size, and so does a packet on a network.
   if (send.buffer.device != nullptr || send.peer.circuit != nullptr) return limit;
-  if (send.wanted >= 16 * limit && !send.peer.streams_to_us()) return limit;
+  if (send.wanted >= 16 * limit) return limit;
   return std::min({round_up(divide_up(send.wanted, 2), KiB), single_packet_limit, limit});
 }
 
@@ -231,8 +231,6 @@ bool Engine::advance(SendRequest& send) {
   }
   for (const std::size_t step = fragment_bytes(send); send.sent < send.wanted;) {
     if (!put_data(send, Kind::fragment, std::min(step, send.wanted - send.sent))) return false;
-    // By taking turns, each end can answer in the buffer that the other's last fragment came in.
-    if (send.sent < send.wanted && send.peer.circuit == nullptr && send.peer.streams_to_us()) return false;
   }
   return true;
 }
