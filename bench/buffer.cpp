@@ -12,6 +12,7 @@
 namespace bench {
 namespace {
 
+constexpr std::size_t line_bytes = 64;
 // Buffers are written and read through host memory, this much at a time.
 constexpr std::size_t piece_bytes = std::size_t{256} * 1024;
 
@@ -59,6 +60,21 @@ void Buffer::fill(double scale) {
 void Buffer::rewrite() {
   // Repeated, either byte makes a double of ordinary size: no NaN or denormal slows a reduction.
   memory_.set(data_, ++rewrites_ % 2 == 0 ? 0x3f : 0x40, bytes_);
+}
+
+void Buffer::update() {
+  volatile std::byte* data = data_;
+  for (std::size_t offset = 0; offset < bytes_ && !memory_.is_on_device; offset += line_bytes) {
+    const std::byte value = data[offset];
+    data[offset] = value;
+  }
+}
+
+void Buffer::consult() const {
+  const volatile std::byte* data = data_;
+  for (std::size_t offset = 0; offset < bytes_ && !memory_.is_on_device; offset += line_bytes) {
+    [[maybe_unused]] const std::byte value = data[offset];
+  }
 }
 
 void Buffer::verify(double scale) const {

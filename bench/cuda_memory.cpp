@@ -90,6 +90,7 @@ const Memory cuda_memory{
           driver().set(address, value, bytes);
           driver().wait_for_stream(nullptr);
         },
+    .is_on_device = true,
 };
 
 }  // namespace bench

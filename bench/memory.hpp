@@ -11,6 +11,7 @@ struct Memory {
   // Either side may be ordinary host memory.
   void (*copy)(void* to, const void* from, std::size_t bytes);
   void (*set)(void* address, unsigned char value, std::size_t bytes);
+  bool is_on_device = false;
 };
 
 extern const Memory malloc_memory;

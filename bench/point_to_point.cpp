@@ -108,6 +108,22 @@ double time_both_ways(Trial& trial, int window) {
 }
 
 double exchange(Trial& trial) { return time_both_ways(trial, 1); }
+
+// What the program does with the buffers counts, since an MPI decides whose cache they are left in.
+double halo(Trial& trial) {
+  const Pair pair(trial);
+  Buffer& out = trial.source(pair.sent());
+  Buffer& in = trial.target(pair.received());
+  std::vector<MPI_Request> requests(2);
+  return trial.time(1, [&] {
+    MPI_Irecv(in.data(), trial.bytes(), MPI_BYTE, pair.partner, 0, MPI_COMM_WORLD, requests.data());
+    out.update();
+    MPI_Isend(out.data(), trial.bytes(), MPI_BYTE, pair.partner, 0, MPI_COMM_WORLD, &requests[1]);
+    wait_all(requests);
+    in.consult();
+  });
+}
+
 double stream_both_ways(Trial& trial) { return time_both_ways(trial, stream_window(trial)); }
 
 double stream(Trial& trial) {
@@ -194,6 +210,7 @@ constexpr Case cases[] = {
     {"pingpong-probe", wildcard_ping_pong<true>, Sized::bytes, "the same, found by MPI_Probe"},
     {"stream", stream, Sized::bytes, "windows of up to 64 messages in distinct buffers, per message"},
     {"exchange", exchange, Sized::bytes, "both ranks send and receive at once"},
+    {"halo", halo, Sized::bytes, "the same, with each buffer written before and read after"},
     {"stream-both-ways", stream_both_ways, Sized::bytes, "windows in both directions, per pair of messages"},
     {"posted-queue", posted_queue<false>, Sized::factor, "1,000 receives matched in reverse, per message"},
     {"wildcard-queue", posted_queue<true>, Sized::factor, "the same from any source"},

@@ -65,9 +65,11 @@ if(SKUA_OPENMPI_ABI)
 endif()
 
 skua_add_conformance_program(mirror standard)
+# Where the ring is preferred, the time of a move depends on which cores the ranks have.
 foreach(run np2 np3 two_copy)
-  skua_add_job(mirror.${run} mirror ${skua_run_${run}})
+  skua_add_job(mirror.${run} mirror ${skua_run_${run}} ENVIRONMENT SKUA_SHM_PREFER_RING=0)
 endforeach()
+skua_add_job(mirror.ring mirror ${skua_run_ring} ARGUMENTS --gtest_filter=Routes.*)
 
 set(skua_run_tolerant RANKS 4 ENVIRONMENT SKUA_FAULT_TOLERANCE=1)
 skua_add_chapter(ulfm ONLY np1 np3 mpich threaded tolerant ARGUMENTS --gtest_filter=Ulfm.*)

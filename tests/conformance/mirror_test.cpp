@@ -302,5 +302,28 @@ TEST_P(MirrorOfMappedBlocks, NothingMovesWhileADeviceIsOpen) {
 
 INSTANTIATE_TEST_SUITE_P(Malloc, MirrorOfMappedBlocks, testing::Values(64 * KiB));
 
+// Whether a mapped buffer is copied in place or streamed may change from one message to the next.
+TEST(Routes, FreshDataArrivesWhicheverWayEachMessageGoes) {
+  const Block block = allocate(4 * bytes);
+  const Span out(block.get(), bytes);
+  const Span in(block.get() + bytes, bytes);
+  const Type with_gap = committed(ask(MPI_Type_create_resized, MPI_BYTE, 0, 2));
+  for (int round = 0; round < 70; ++round) {
+    fill(out, round + world_rank());
+    const bool has_gaps = round % 25 == 9;
+    MPI_Request send = ask(MPI_Isend, out.data(), bytes, MPI_BYTE, next_rank(), 0, MPI_COMM_WORLD);
+    MPI_Request receive = ask(MPI_Irecv, in.data(), bytes, has_gaps ? MPI_Datatype(with_gap) : MPI_BYTE,
+                              previous_rank(), 0, MPI_COMM_WORLD);
+    wait_for(round % 2 == 0 ? send : receive);
+    wait_for(round % 2 == 0 ? receive : send);
+    for (std::size_t offset = 0; has_gaps && offset < bytes; ++offset) in[offset] = in.data()[2 * offset];
+    ASSERT_TRUE(holds(in, round + previous_rank())) << round;
+
+    if (world_rank() != 0) std::ranges::fill(out, 0);
+    MPI_Allreduce(out.data(), in.data(), bytes, MPI_BYTE, MPI_BOR, MPI_COMM_WORLD);
+    ASSERT_TRUE(holds(in, round)) << round;
+  }
+}
+
 }  // namespace
 }  // namespace skua::test
