@@ -63,16 +63,18 @@ void Buffer::rewrite() {
 }
 
 void Buffer::update() {
+  if (memory_.is_on_device) return;
+  const auto value = static_cast<std::byte>(++rewrites_);
   volatile std::byte* data = data_;
-  for (std::size_t offset = 0; offset < bytes_ && !memory_.is_on_device; offset += line_bytes) {
-    const std::byte value = data[offset];
+  for (std::size_t offset = -reinterpret_cast<std::uintptr_t>(data_) % line_bytes; offset < bytes_;
+       offset += line_bytes)
     data[offset] = value;
-  }
 }
 
 void Buffer::consult() const {
+  if (memory_.is_on_device) return;
   const volatile std::byte* data = data_;
-  for (std::size_t offset = 0; offset < bytes_ && !memory_.is_on_device; offset += line_bytes) {
+  for (std::size_t offset = 0; offset < bytes_; offset += line_bytes) {
     [[maybe_unused]] const std::byte value = data[offset];
   }
 }

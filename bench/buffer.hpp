@@ -30,7 +30,7 @@ class Buffer {
   void clear() { memory_.set(data_, 0, bytes_); }
   // Dirties every cache line, as a program does that computes what it sends.
   void rewrite();
-  // An ordinary store to each cache line, or a load from each. They change no value, and spare device memory.
+  // An ordinary store to each cache line, which changes it, or a load from each. They spare device memory.
   void update();
   void consult() const;
   // Throws unless the buffer holds its values times `scale`.

@@ -117,7 +117,7 @@ double halo(Trial& trial) {
   std::vector<MPI_Request> requests(2);
   return trial.time(1, [&] {
     MPI_Irecv(in.data(), trial.bytes(), MPI_BYTE, pair.partner, 0, MPI_COMM_WORLD, requests.data());
-    out.update();
+    if (trial.is_timing()) out.update();
     MPI_Isend(out.data(), trial.bytes(), MPI_BYTE, pair.partner, 0, MPI_COMM_WORLD, &requests[1]);
     wait_all(requests);
     in.consult();

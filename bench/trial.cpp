@@ -63,12 +63,12 @@ Buffer& Trial::target(Values expected, std::size_t blocks) {
 
 double Trial::measure(const Batch& batch) {
   reset_buffers(1);
-  rewriting_ = options_.fresh;
+  is_timing_ = true;
   warm_up(batch);
   if (options_.seconds > 0) floors[0] = measure_floor();
   const double seconds = median_seconds(batch);
   if (options_.seconds > 0) floors[1] = measure_floor();
-  rewriting_ = false;
+  is_timing_ = false;
 
   reset_buffers(2);
   batch(1);

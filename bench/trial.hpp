@@ -37,9 +37,11 @@ class Trial {
   Buffer& source(Values values, std::size_t blocks = 1);
   Buffer& target(Values expected, std::size_t blocks = 1);
 
+  // False in the last run, whose values are checked.
+  bool is_timing() const { return is_timing_; }
   // The address of a source that is about to be sent.
   void* outgoing(Buffer& source) const {
-    if (rewriting_) source.rewrite();
+    if (is_timing_ && options_.fresh) source.rewrite();
     return source.data();
   }
 
@@ -72,7 +74,7 @@ class Trial {
   Form form_;
   int rank_ = 0;
   int size_ = 0;
-  bool rewriting_ = false;
+  bool is_timing_ = false;
   std::list<Buffer> sources_;
   std::list<Buffer> targets_;
 };

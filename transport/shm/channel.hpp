@@ -21,11 +21,11 @@ struct alignas(cache_line) Cell {
   class Label {
    public:
     Label(PacketKind kind, unsigned shuttle, std::size_t bytes)
-        : bits_(kind | shuttle << 8 | static_cast<std::uint32_t>(bytes) << 14) {}
+        : bits_(kind | shuttle << 8 | static_cast<std::uint32_t>(bytes) << 15) {}
 
     PacketKind kind() const { return bits_ & 0xff; }
-    unsigned shuttle() const { return bits_ >> 8 & 0x3f; }
-    std::uint32_t bytes() const { return bits_ >> 14; }
+    unsigned shuttle() const { return bits_ >> 8 & 0x7f; }
+    std::uint32_t bytes() const { return bits_ >> 15; }
     bool is_in_cell() const { return bytes() <= capacity; }
 
    private:

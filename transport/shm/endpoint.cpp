@@ -22,7 +22,8 @@ Heap::Block allocate_channel(const Process& receiver) {
   const std::size_t bulk_bytes = bulk_ring_bytes();
   const bool has_shuttles =
       this_process().name() < receiver.name() && !node_load().is_oversubscribed() && !memcheck::is_running;
-  const std::size_t shuttle_bytes = has_shuttles ? bulk_bytes : 0;
+  // As much as a ring for each end.
+  const std::size_t shuttle_bytes = has_shuttles ? 2 * bulk_bytes : 0;
   const Heap::Block block = heap().allocate(sizeof(Channel) + bulk_bytes + shuttle_bytes);
   auto& channel = *reinterpret_cast<Channel*>(block.data);
   channel.sender = this_process().card();
@@ -108,7 +109,7 @@ bool ShmEndpoint::prefers_packets(const RemoteMemory& remote, std::size_t bytes)
   if (!ring_beats_cross_memory() || memcheck::is_running) return false;
   if (!probe_) probe_ = std::make_unique<SourceProbe>();
   const std::shared_ptr<std::byte> mapped = receiver_.try_to_map_block(remote);
-  return mapped != nullptr && probe_->is_fresh_and_far(remote.address, mapped.get(), bytes) &&
+  return mapped != nullptr && probe_->is_better_streamed(remote.address, mapped.get(), bytes) &&
          has_promised_to_poll();
 }
 

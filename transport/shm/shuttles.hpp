@@ -12,14 +12,14 @@ namespace skua::transport::shm {
 // This is one process's view.
 class Shuttles {
  public:
-  static constexpr unsigned count = 32;
+  static constexpr unsigned count = 64;
   static constexpr unsigned none = count;
 
   // They start with the process in whose memory they lie. `bytes` is a power of 2.
   void place(std::byte* memory, std::size_t bytes, bool is_owner) {
     memory_ = memory;
     shift_ = std::countr_zero(bytes / count);
-    held_ = is_owner ? UINT32_MAX : 0;
+    held_ = is_owner ? UINT64_MAX : 0;
   }
 
   // The first shuttle for a payload, or `none`.
@@ -36,16 +36,18 @@ class Shuttles {
 
  private:
   std::size_t span(std::size_t bytes) const { return ((bytes - 1) >> shift_) + 1; }
-  std::uint32_t run(unsigned first, std::size_t bytes) const { return ((1U << span(bytes)) - 1) << first; }
+  std::uint64_t run(unsigned first, std::size_t bytes) const {
+    return ((std::uint64_t{1} << span(bytes)) - 1) << first;
+  }
   unsigned find_run(std::size_t length) const {
-    std::uint32_t starts = held_;
+    std::uint64_t starts = held_;
     for (; length > 1 && starts != 0; --length) starts &= starts >> 1;
     return std::countr_zero(starts);
   }
 
   std::byte* memory_ = nullptr;
   int shift_ = 0;
-  std::uint32_t held_ = 0;
+  std::uint64_t held_ = 0;
 };
 
 }  // namespace skua::transport::shm

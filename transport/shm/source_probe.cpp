@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <chrono>
+#include <utility>
 
 #include "mpi/base/copy_past_cache.hpp"
+#include "mpi/base/hash.hpp"
 #include "mpi/base/units.hpp"
 
 namespace skua::transport::shm {
@@ -17,36 +19,57 @@ constexpr std::size_t lines = 3;
 constexpr std::chrono::nanoseconds far_line(55);
 constexpr std::chrono::nanoseconds reading_the_clock(30);
 
-// Each load waits for the last, and has a page of its own so that it brings no other along.
-void load_lines(const std::byte* first) {
-  for (std::size_t line = 0, zero = 0; line < lines; ++line) {
-    zero = static_cast<std::size_t>(*static_cast<const volatile std::byte*>(first + line * page + zero));
-    asm volatile("" : "+r"(zero));
-    zero >>= 8;
+struct Sample {
+  std::uint64_t contents = 0;
+  bool is_far = false;
+};
+
+// Each line has a page of its own, so that it brings no other along.
+Sample take_sample(const std::byte* first_page, std::size_t stride) {
+  // Finding a page can take as long as a far line.
+  for (std::size_t line = 0; line < lines; ++line) __builtin_prefetch(first_page + line * stride + page / 2);
+  Sample sample;
+  const Clock::time_point start = Clock::now();
+  for (std::size_t line = 0, offset = 0; line < lines; ++line, offset += stride) {
+    const std::uint64_t word = *reinterpret_cast<const volatile std::uint64_t*>(first_page + offset);
+    sample.contents = mix(sample.contents, word);
+    // This is 0, which the CPU learns only once it has the word. So the loads cannot overlap.
+    std::uint64_t copy = word;
+    asm volatile("" : "+r"(copy));
+    offset += word - copy;
   }
+  sample.is_far = Clock::now() - start > lines * far_line + reading_the_clock;
+  return sample;
 }
 
 }  // namespace
 
-// Whether so little has passed since the last message from this buffer that it could still be in the cache.
-bool SourceProbe::note_visit(std::uint64_t address, std::size_t bytes) {
-  auto visit = std::ranges::find(visits_, address, &Visit::address);
+// Null if so much has passed since the last message from this buffer that no cache can still have it.
+SourceProbe::Visit* SourceProbe::find_recent(std::uint64_t address, std::size_t bytes) {
+  bytes_ += bytes;
+  const auto visit = std::ranges::find(visits_, address, &Visit::address);
+  if (visit == visits_.end()) {
+    *std::ranges::min_element(visits_, {}, &Visit::bytes_after) = {address, bytes_};
+    return nullptr;
+  }
   // As much may be going the other way.
-  const bool is_recent = visit != visits_.end() && !outgrows_cache(2 * (bytes_ + bytes - visit->bytes_after));
-  if (visit == visits_.end()) visit = std::ranges::min_element(visits_, {}, &Visit::bytes_after);
-  *visit = {address, bytes_ += bytes};
-  return is_recent;
+  return outgrows_cache(2 * (bytes_ - std::exchange(visit->bytes_after, bytes_))) ? nullptr : &*visit;
 }
 
-// The lines that were loaded last time are still here, unless they have been written since.
-bool SourceProbe::is_fresh_and_far(std::uint64_t address, const std::byte* mapped, std::size_t bytes) {
-  if (!note_visit(address, bytes) || bytes < (lines + 1) * page) return false;
-  const std::byte* first = mapped + (round_up(address, page) - address);
-  // Finding the pages can take as long as a far line.
-  for (std::size_t line = 0; line < lines; ++line) __builtin_prefetch(first + line * page + page / 2);
-  const Clock::time_point start = Clock::now();
-  load_lines(first);
-  return Clock::now() - start > lines * far_line + reading_the_clock;
+bool SourceProbe::is_better_streamed(std::uint64_t address, const std::byte* mapped, std::size_t bytes) {
+  Visit* visit = find_recent(address, bytes);
+  if (visit == nullptr || bytes < 8 * page) return false;
+  // From the first half, which is the receiver's in a joint copy.
+  const Sample sample = take_sample(mapped + (round_up(address, page) - address), round_up(bytes / 8, page));
+  const bool has_changed =
+      std::exchange(visit->contents, sample.contents).value_or(sample.contents) != sample.contents;
+  // A copy in place that fits this core's cache has left the lines here, so if they are far they were
+  // written.
+  const bool should_be_here = !visit->was_streamed && !outgrows_core_cache(bytes / 2);
+  const bool is_fresh = has_changed || (sample.is_far && should_be_here);
+  // Within a chiplet it matters only while the two buffers would stay in their cores' own caches.
+  visit->was_streamed = is_fresh && (sample.is_far || !outgrows_core_cache(2 * bytes));
+  return visit->was_streamed;
 }
 
 }  // namespace skua::transport::shm

@@ -3,25 +3,27 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 namespace skua::transport::shm {
 
-// Tells whether another process's send buffer has just been written on a core that shares no cache with this
-// one. Copying such a buffer in place is quick, but takes its lines away: the program then writes it, and
-// reads what the sender has copied for it, at a third of the usual speed. A ring leaves both buffers where
-// they are.
+// Tells whether another process's send buffer has just been written. Copying such a buffer in place is quick,
+// but takes its cache lines away: the program then writes it, and reads what the sender has copied for it, at
+// a third of the usual speed. A ring leaves both buffers where they are.
 class SourceProbe {
  public:
-  // `address` is the owner's, and `mapped` is ours. It must be asked about every message.
-  bool is_fresh_and_far(std::uint64_t address, const std::byte* mapped, std::size_t bytes);
+  // `address` is the owner's, and `mapped` is ours.
+  bool is_better_streamed(std::uint64_t address, const std::byte* mapped, std::size_t bytes);
 
  private:
   struct Visit {
     std::uint64_t address = 0;
     std::uint64_t bytes_after = 0;
+    std::optional<std::uint64_t> contents;
+    bool was_streamed = false;
   };
 
-  bool note_visit(std::uint64_t address, std::size_t bytes);
+  Visit* find_recent(std::uint64_t address, std::size_t bytes);
 
   std::array<Visit, 32> visits_;
   std::uint64_t bytes_ = 0;

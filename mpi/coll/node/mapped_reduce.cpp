@@ -105,9 +105,9 @@ Task try_mapped_reduce(const Call& call, Board& board, const Reduction& reductio
   if (reduced && transport::shm::ring_beats_cross_memory()) {
     const int next = (call.rank + 1) % call.size;
     const std::size_t own_start = bounds[call.rank];
-    reduced =
-        !board.source_probe.is_fresh_and_far(vectors_of(next).in.address + own_start,
-                                             all.input(next) + own_start, bounds[call.rank + 1] - own_start);
+    reduced = !board.source_probe.is_better_streamed(vectors_of(next).in.address + own_start,
+                                                     all.input(next) + own_start,
+                                                     bounds[call.rank + 1] - own_start);
   }
   board.retire(step);
   if (!is_possible) co_return;
