@@ -81,7 +81,7 @@ RemoteMemory ShmEndpoint::expose(const std::byte* memory, std::size_t bytes, boo
 }
 
 void ShmEndpoint::note_streaming() {
-  if (was_latest_mappable_ && ring_beats_cross_memory()) respite_.begin();
+  if (was_latest_mappable_ && ring_beats_cross_memory()) respite_.note_declined();
 }
 
 RemoteMemory ShmEndpoint::prepare_for_copy(const Exposure& exposure, std::size_t bytes) const {

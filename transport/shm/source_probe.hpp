@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <utility>
 
 namespace skua::transport::shm {
 
@@ -29,17 +31,31 @@ class SourceProbe {
   std::uint64_t bytes_ = 0;
 };
 
-// Showing a buffer to a process that then declines it takes a microsecond or two. So after one such, the next
-// few are not shown.
+// Showing a buffer to a process that then declines it takes a microsecond or two. So the more it has declined
+// in a row, the more of the next are not shown.
 class MappingRespite {
  public:
-  void begin() { left_ = length; }
-  bool skips_one() { return left_ != 0 && left_-- != 0; }
+  void note_declined() {
+    left_ = next_length_;
+    was_declined_ = true;
+  }
+
+  // To be asked once for each buffer.
+  bool skips_one() {
+    if (left_ != 0) {
+      --left_;
+      return true;
+    }
+    next_length_ = std::exchange(was_declined_, false) ? std::min(2 * next_length_ + 1, longest) : 0;
+    return false;
+  }
 
  private:
-  static constexpr int length = 15;
+  static constexpr int longest = 15;
 
   int left_ = 0;
+  int next_length_ = 0;
+  bool was_declined_ = false;
 };
 
 }  // namespace skua::transport::shm

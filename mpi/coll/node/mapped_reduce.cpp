@@ -123,7 +123,7 @@ Task try_mapped_reduce(const Call& call, Board& board, const Reduction& reductio
     co_await barrier(call, board);
   }
   withdrawal.board = nullptr;
-  if (!reduced) board.mapping_respite.begin();
+  if (!reduced) board.mapping_respite.note_declined();
   if (!reduced || !collects) co_return;
   output.collect(0, start);
   output.collect(end, reduction.bytes);
