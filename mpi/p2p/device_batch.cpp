@@ -19,10 +19,11 @@ bool DeviceBatch::suits(const Buffer& buffer, std::size_t bytes) const {
          bytes <= largest_batched;
 }
 
-// A peer that is stalled for want of room gets no batches, which would pile up in host memory.
+// A peer that is stalled for want of room, or has paused us, gets no batches, which would pile up in host
+// memory.
 bool DeviceBatch::admits(const SendRequest& send) const {
   const Peer& peer = send.peer;
-  return suits(send.buffer, send.buffer.bytes()) && send.buffer.bytes() <= peer.eager_limit &&
+  return suits(send.buffer, send.buffer.bytes()) && send.buffer.bytes() <= peer.eager_limit && !peer.held &&
          peer.device.recent_sends >= (peer.is_stalled ? 2 : 1);
 }
 

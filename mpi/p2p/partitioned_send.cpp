@@ -164,7 +164,7 @@ class PartitionedSend final : public PartitionedRequest {
   }
 
   void send(const Buffer& data, int first_partition) {
-    if (data.device != nullptr || !port_.try_send(data, peer_, first_partition))
+    if (data.device != nullptr || !port_.try_send_alone(data, peer_, first_partition))
       submit(data, first_partition);
   }
 

@@ -52,8 +52,7 @@ SourceProbe::Visit* SourceProbe::find_recent(std::uint64_t address, std::size_t 
     *std::ranges::min_element(visits_, {}, &Visit::bytes_after) = {address, bytes_};
     return nullptr;
   }
-  // As much may be going the other way.
-  return outgrows_cache(2 * (bytes_ - std::exchange(visit->bytes_after, bytes_))) ? nullptr : &*visit;
+  return outgrows_cache(bytes_ - std::exchange(visit->bytes_after, bytes_)) ? nullptr : &*visit;
 }
 
 bool SourceProbe::is_better_streamed(std::uint64_t address, const std::byte* mapped, std::size_t bytes) {

@@ -3,12 +3,20 @@
 #include <event2/event.h>
 #include <event2/thread.h>
 
+#include <cstdio>
+
 #include "mpi/base/error.hpp"
 
 namespace skua::launcher {
 namespace {
 
+// The PMIx server shares libevent, and makes it warn when it writes to a rank that has just died.
+void print_if_fatal(int severity, const char* message) {
+  if (severity == EVENT_LOG_ERR) std::fprintf(stderr, "mpirun: libevent: %s\n", message);
+}
+
 event_base* new_base() {
+  event_set_log_callback(print_if_fatal);
   static const bool thread_safe = evthread_use_pthreads() == 0;
   event_base* base = thread_safe ? event_base_new() : nullptr;
   if (base == nullptr) fail_system("cannot start an event loop");
