@@ -34,7 +34,7 @@ inline bool barrier(const Call& call) {
 inline bool bcast(const Call& call, const Buffer& buffer, int root) {
   if (call.size != 2) return false;
   Status status;
-  return call.rank == root ? call.port.try_send(buffer, 1 - root, call.tag)
+  return call.rank == root ? call.port.try_send_alone(buffer, 1 - root, call.tag)
                            : call.port.try_receive(buffer, root, call.tag, status);
 }
 

@@ -32,7 +32,9 @@ bool try_send(const Call& call, const Buffer& buffer, int destination) {
 }  // namespace
 
 [[gnu::flatten]] Task send_to(const Call& call, const Buffer& buffer, int destination) {
-  return try_send(call, buffer, destination) ? Task() : send_slowly(call, buffer, destination);
+  return call.port.try_send_alone(buffer, call.peer(destination), call.tag)
+             ? Task()
+             : send_slowly(call, buffer, destination);
 }
 
 [[gnu::flatten, gnu::noinline]] Task receive_from(const Call& call, const Buffer& buffer, int source) {
