@@ -210,7 +210,7 @@ class Engine final : public Messaging, private transport::Receiver {
       return false;
     }
     Peer& sender = peer(from);
-    sender.prepare_to_answer();
+    sender.prepare_to_answer(packet.payload.size());
     status = {packet.header.source, packet.header.tag, packet.payload.size()};
     copy_bytes(room.data(), packet.payload.data(), packet.payload.size());
     ++sender.eager_arrivals;

@@ -45,8 +45,10 @@ struct Peer {
   transport::shm::ShmEndpoint& channel() const {
     return static_cast<transport::shm::ShmEndpoint&>(*endpoint);
   }
-  void prepare_to_answer() const {
-    if (short_cut_bound != 0) channel().prepare_to_answer();
+  // A longer answer is written elsewhere first, and the cell would be taken back meanwhile.
+  void prepare_to_answer(std::size_t bytes_received) const {
+    if (bytes_received <= transport::shm::Cell::capacity && short_cut_bound != 0)
+      channel().prepare_to_answer();
   }
 
   // Null until the first send.

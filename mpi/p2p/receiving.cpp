@@ -60,7 +60,7 @@ bool Engine::receive(Peer& sender, const transport::Packet& packet) {
       ++sender.eager_arrivals;
       posted.erase_first();
       receive->complete();
-      if (posted.empty()) sender.prepare_to_answer();
+      if (posted.empty()) sender.prepare_to_answer(payload.size());
       return !posted.empty();
     }
   }
@@ -141,7 +141,6 @@ bool Engine::on_fragment(Peer& peer, std::span<const std::byte> payload) {
   arrived += payload.size();
   if (arrived < bytes) return true;
   if (receive != nullptr) receive->complete();
-  peer.prepare_to_answer();
   peer.incoming = {};
   return false;
 }

@@ -148,6 +148,7 @@ void Engine::submit(SendRequest& send) {
   if (!peer_allows(peer, std::min(send.buffer.bytes(), peer.eager_limit))) {
     poll();
     if (!peer.is_stalled && !peer.held) peer.allowance = full_allowance;
+    if (peer.circuit == nullptr) peer.channel().adapt(peer.eager_arrivals);
   }
   send.stage = Stage::announce;
   peer.backlog.push_back(send);

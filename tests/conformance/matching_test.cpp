@@ -73,6 +73,22 @@ TEST(Order, AnySourceKeepsEachSendersOrder) {
   wait_for(sends);
 }
 
+// A library may carry a one-way stream and an exchange in different ways.
+TEST(Order, StreamsAndExchangesInTurn) {
+  REQUIRE_RANKS(2);
+  const int rank = world_rank();
+  for (int phase = 0; phase < 4 && rank < 2; ++phase) {
+    for (int value = 0; value < 10'000; ++value) {
+      const bool is_answered = phase % 2 == 1;
+      if (rank == 0) send_int(value, 1, phase);
+      if (rank == 1 || is_answered) {
+        ASSERT_EQ(receive_int(1 - rank, phase), value);
+      }
+      if (rank == 1 && is_answered) send_int(value, 0, phase);
+    }
+  }
+}
+
 TEST(Order, CommunicatorsAndCollectivesDoNotMix) {
   const Comm first = duplicate_world();
   const Comm second = duplicate_world();

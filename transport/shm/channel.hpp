@@ -40,8 +40,9 @@ static_assert(sizeof(Cell) == cache_line);
 // of bytes for the payloads that do not fit a cell. The sender allocates it on first use.
 struct Channel {
   static constexpr std::uint32_t cell_count = 256;
-  // The transport's own packet, which holds a JointCopy::Invitation.
-  static constexpr PacketKind invitation = 0xff;
+  // The transport's own packets. After the first, cells come in the other CellOrder.
+  static constexpr PacketKind reordering = 0xfe;
+  static constexpr PacketKind invitation = 0xff;  // a JointCopy::Invitation
   // Fields with different writers lie two lines apart, because CPUs fetch lines in pairs.
   static constexpr std::size_t apart = 2 * cache_line;
 
@@ -61,17 +62,33 @@ struct Channel {
   // For the copies that the sender leads.
   alignas(apart) JointCopy joint_copy;
 
-  alignas(apart) std::array<Cell, cell_count> cells;
+  // A ring for each CellOrder.
+  alignas(apart) std::array<Cell, 2 * cell_count> cells;
 
-  // Cells are used out of order, two pages at a time. Otherwise the CPU of a receiver that follows a stream
-  // would fetch the ones that the sender is about to write, which halves the rate between chiplets.
-  Cell& cell(std::uint32_t packets_before) {
-    constexpr std::uint32_t group = cell_count / 2;
-    constexpr std::uint32_t stride = 49;
-    return cells[(packets_before & group) | (packets_before * stride % group)];
-  }
   std::byte* bulk() { return reinterpret_cast<std::byte*>(this + 1); }
   std::byte* shuttles() { return bulk() + bulk_bytes; }
+};
+
+// Which cell a packet takes. One after the other suits an exchange, since the CPUs fetch ahead. But the
+// receiver of a stream then keeps taking the cells that the sender is about to write, which a scattered order
+// prevents.
+class CellOrder {
+ public:
+  explicit CellOrder(Channel& channel) : ring_(channel.cells.data()) {}
+
+  Cell& cell(std::uint32_t packets_before) const {
+    return ring_[packets_before * stride_ % Channel::cell_count];
+  }
+  bool is_scattered() const { return stride_ != 1; }
+  void change() {
+    constexpr std::uint32_t scattering_stride = 97;
+    ring_ = is_scattered() ? ring_ - Channel::cell_count : ring_ + Channel::cell_count;
+    stride_ = is_scattered() ? 1 : scattering_stride;
+  }
+
+ private:
+  Cell* ring_;
+  std::uint32_t stride_ = 1;
 };
 
 // A place in the ring of bytes. Both ends advance theirs alike, so packets carry no position.

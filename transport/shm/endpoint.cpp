@@ -41,6 +41,7 @@ ShmEndpoint::ShmEndpoint(Process& receiver, int lane, std::shared_ptr<Shuttles> 
 ShmEndpoint::ShmEndpoint(Neighbour& receiver, Mailbox& mailbox, int lane, const Heap::Block& block,
                          std::shared_ptr<Shuttles> shuttles)
     : channel_(*reinterpret_cast<Channel*>(block.data)),
+      cells_(channel_),
       bulk_(channel_),
       // Memcheck would take the padding of what was sent in a shuttle for part of what comes back in it.
       shuttles_(memcheck::is_running ? std::make_shared<Shuttles>() : std::move(shuttles)),
@@ -54,6 +55,21 @@ ShmEndpoint::ShmEndpoint(Neighbour& receiver, Mailbox& mailbox, int lane, const 
 
 std::size_t ShmEndpoint::eager_limit() const {
   return ring_beats_cross_memory() || node_load().is_oversubscribed() ? SIZE_MAX : 16 * KiB;
+}
+
+void ShmEndpoint::adapt(std::uint64_t arrivals) {
+  const std::uint32_t sent = cells_sent_ - cells_sent_before_;
+  if (sent < Channel::cell_count || (!has_room(0) && !has_room_by_now(0))) return;
+  const bool is_stream = sent / 8 > arrivals - std::exchange(arrivals_before_, arrivals);
+  cells_sent_before_ = cells_sent_;
+  if (is_stream == cells_.is_scattered()) return;
+  // The other ring is idle, and may have been for so long that its stamps would come round again.
+  CellOrder other = cells_;
+  other.change();
+  for (std::uint32_t packet = 0; packet < Channel::cell_count; ++packet)
+    other.cell(packet).stamp.store(cells_sent_, std::memory_order_relaxed);
+  send_in_cell(Channel::reordering, {}, {});
+  cells_ = other;
 }
 
 void ShmEndpoint::alert_receiver() {

@@ -28,9 +28,11 @@ class ShmEndpoint final : public Endpoint {
     return bytes <= payload_limit() && shuttles_->could_hold(bytes) &&
            (has_room(bytes, packets) || has_room_by_now(bytes, packets));
   }
-  // For a process that has just had a message, which it may answer. The receiver is then watching the next
-  // cell, and taking that line away from it overlaps with the work before the answer.
-  void prepare_to_answer() const { prefetch_to_write(&channel_.cell(cells_sent_)); }
+  // For a process that has just had a short message, which it may answer. The receiver is then watching the
+  // next cell, and taking that line away from it overlaps with the work before the answer.
+  void prepare_to_answer() const { prefetch_to_write(&cells_.cell(cells_sent_)); }
+  // To be called now and then, with the number of messages that have ever come the other way.
+  void adapt(std::uint64_t arrivals);
   RemoteMemory expose(const std::byte* memory, std::size_t bytes, bool will_poll) override;
   void promise_to_poll() override;
   bool prefers_packets(const RemoteMemory& remote, std::size_t bytes) override;
@@ -64,6 +66,7 @@ class ShmEndpoint final : public Endpoint {
   bool has_room_by_now(std::size_t ring_bytes, std::uint32_t cells = 1);
 
   Channel& channel_;
+  CellOrder cells_;
   std::uint32_t cells_sent_ = 0;
   BulkCursor bulk_;
   // What the receiver had consumed when last asked. It is asked only when the rings look full.
@@ -75,6 +78,9 @@ class ShmEndpoint final : public Endpoint {
   Doorbell& doorbell_;
   int slot_;
   Neighbour& receiver_;
+  // At the last adapt().
+  std::uint32_t cells_sent_before_ = 0;
+  std::uint64_t arrivals_before_ = 0;
   std::unique_ptr<SourceProbe> probe_;
   MappingRespite respite_;
   bool was_latest_mappable_ = false;
@@ -86,15 +92,15 @@ inline std::byte* ShmEndpoint::reserve(std::size_t bytes) {
   const std::size_t ring_bytes = in_cell || shuttle != Shuttles::none ? 0 : bytes;
   if (!has_room(ring_bytes) && !has_room_by_now(ring_bytes)) [[unlikely]]
     return nullptr;
-  if (in_cell) return channel_.cell(cells_sent_).payload.data();
+  if (in_cell) return cells_.cell(cells_sent_).payload.data();
   return shuttle != Shuttles::none ? shuttles_->data(shuttle) : bulk_.payload(bytes);
 }
 
 template <class Fill>
 void ShmEndpoint::stamp_cell(Cell::Label label, Header header, Fill fill) {
-  Channel& channel = channel_;
+  const CellOrder cells = cells_;
   const std::uint32_t sent = ++cells_sent_;
-  Cell& cell = channel.cell(sent - 1);
+  Cell& cell = cells.cell(sent - 1);
   fill(cell);
   cell.label = label;
   cell.header = header;
@@ -102,9 +108,9 @@ void ShmEndpoint::stamp_cell(Cell::Label label, Header header, Fill fill) {
   // Otherwise a stream of small messages would fill the store buffer and then wait for one line after
   // another.
   constexpr std::uint32_t cells_ahead = 12;
-  prefetch_to_write(&channel.cell(sent + cells_ahead));
+  if (label.is_in_cell()) prefetch_to_write(&cells.cell(sent + cells_ahead));
 
-  if (!channel.watched.load(std::memory_order_relaxed) || mailbox_.alarm.is_armed()) [[unlikely]]
+  if (!channel_.watched.load(std::memory_order_relaxed) || mailbox_.alarm.is_armed()) [[unlikely]]
     alert_receiver();
 }
 

@@ -12,6 +12,7 @@ class Inbound {
   Inbound(const SegmentAddress& address, int slot)
       : mapping_(address),
         channel_(*reinterpret_cast<Channel*>(mapping_.data())),
+        cells_(channel_),
         bulk_(channel_),
         slot_(slot),
         sender_(meet(channel_.sender)),
@@ -34,13 +35,13 @@ class Inbound {
 
   bool has_packet(std::uint32_t ahead = 0) const {
     const std::uint32_t before = cells_consumed_ + ahead;
-    return channel_.cell(before).stamp.load(std::memory_order_acquire) == before + 1;
+    return cells_.cell(before).stamp.load(std::memory_order_acquire) == before + 1;
   }
 
   // These need a packet.
-  Cell::Label label() const { return channel_.cell(cells_consumed_).label; }
+  Cell::Label label() const { return cells_.cell(cells_consumed_).label; }
   Packet front(Cell::Label label) const {
-    const Cell& cell = channel_.cell(cells_consumed_);
+    const Cell& cell = cells_.cell(cells_consumed_);
     const std::byte* payload = cell.payload.data();
     if (!label.is_in_cell()) [[unlikely]]
       payload =
@@ -71,8 +72,9 @@ class Inbound {
       const Packet packet = front(label);
       // The sender has had time to write the next, and the copy hides the wait for it.
       if (label.bytes() >= long_copy) [[unlikely]]
-        __builtin_prefetch(&channel_.cell(cells_consumed_ + 1));
-      const bool go_on = packet.kind == Channel::invitation ? help(packet.payload) : receive(packet);
+        __builtin_prefetch(&cells_.cell(cells_consumed_ + 1));
+      const bool go_on =
+          packet.kind >= Channel::reordering ? heed(packet.kind, packet.payload) : receive(packet);
       pop(label);
       if (!go_on || !has_packet()) break;
       if (left % batch == 0) fetch_batch();
@@ -87,10 +89,14 @@ class Inbound {
   void fetch_batch() const {
     if (!has_packet(batch)) return;
     for (std::uint32_t ahead = 1; ahead < batch; ++ahead)
-      __builtin_prefetch(&channel_.cell(cells_consumed_ + ahead));
+      __builtin_prefetch(&cells_.cell(cells_consumed_ + ahead));
   }
 
-  [[gnu::noinline]] bool help(std::span<const std::byte> payload) {
+  [[gnu::noinline]] bool heed(PacketKind kind, std::span<const std::byte> payload) {
+    if (kind == Channel::reordering) {
+      cells_.change();
+      return true;
+    }
     JointCopy::Invitation invitation{};
     std::memcpy(&invitation, payload.data(), sizeof invitation);
     channel_.joint_copy.help(invitation, neighbour_);
@@ -106,6 +112,7 @@ class Inbound {
 
   Mapping mapping_;
   Channel& channel_;
+  CellOrder cells_;
   std::uint32_t cells_consumed_ = 0;
   BulkCursor bulk_;
   std::uint64_t bulk_returned_ = 0;
