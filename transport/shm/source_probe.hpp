@@ -46,12 +46,13 @@ class MappingRespite {
       --left_;
       return true;
     }
-    next_length_ = std::exchange(was_declined_, false) ? std::min(2 * next_length_ + 1, longest) : 0;
+    next_length_ = std::exchange(was_declined_, false) ? std::min(2 * next_length_ + 2, longest) : 0;
     return false;
   }
 
  private:
-  static constexpr int longest = 15;
+  // All lengths are even, or data that alternates would look the same each time that it is shown.
+  static constexpr int longest = 14;
 
   int left_ = 0;
   int next_length_ = 0;
