@@ -33,7 +33,7 @@ void Team::refuse_stray(Schedule& schedule) {
   const auto number = static_cast<unsigned>(tag);
   const bool is_past = number < tag_range && (count(Form::blocking) - 1 - number) % tag_range < tag_range / 2;
   // A file's requests count among the blocking calls, and a fault ends a call midway.
-  if (!is_past || schedule.lane().has_background() || faults::any()) return;
+  if (!is_past || port_.health().is_follower() || faults::any()) return;
   const Call earlier{schedule, port_, tag, port_.rank(), size_};
   algorithms::receive_from(earlier, {}, source).throw_if_failed();
   fail(ErrorClass::truncate, "rank ", source,
