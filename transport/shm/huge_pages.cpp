@@ -27,19 +27,16 @@ struct Region {
   std::size_t bytes_copied = 0;
   // It grows after each attempt, since the program may keep freeing and allocating these addresses.
   std::size_t next_attempt = price;
-  bool is_huge = false;
 };
 
 OptionalMutex mutex;
 
-enum class Policy { never, on_request, always };
-
-Policy read_policy() {
-  std::string text;
-  std::getline(std::ifstream("/sys/kernel/mm/transparent_hugepage/enabled"), text);
-  if (text.find("[always]") != std::string::npos) return Policy::always;
-  const bool may_ask = *parameters().shm_huge_pages && getpagesize() == page;
-  return may_ask && text.find("[madvise]") != std::string::npos ? Policy::on_request : Policy::never;
+// Under the other policies the kernel uses huge pages without being asked, or never.
+bool should_ask() {
+  std::string policy;
+  std::getline(std::ifstream("/sys/kernel/mm/transparent_hugepage/enabled"), policy);
+  return *parameters().shm_huge_pages && getpagesize() == page &&
+         policy.find("[madvise]") != std::string::npos;
 }
 
 bool is_mostly_resident(void* start) {
@@ -50,19 +47,16 @@ bool is_mostly_resident(void* start) {
   return absent <= pages.size() / 8;
 }
 
-// Returns whether the region is on a huge page.
-bool note_use(std::uintptr_t start, std::size_t bytes) {
+void note_use(std::uintptr_t start, std::size_t bytes) {
   static auto& regions = *new std::array<Region, 1024>;
   Region& region = regions[start / huge_page % regions.size()];
   if (region.start != start) region = {start};
   region.bytes_copied += bytes;
-  if (region.bytes_copied >= region.next_attempt) {
-    region.next_attempt *= 4;
-    // The kernel refuses what it cannot move, and then nothing changes.
-    auto* memory = reinterpret_cast<void*>(start);
-    region.is_huge = is_mostly_resident(memory) && madvise(memory, huge_page, collapse) == 0;
-  }
-  return region.is_huge;
+  if (region.bytes_copied < region.next_attempt) return;
+  region.next_attempt *= 4;
+  // The kernel refuses what it cannot move, and then nothing changes.
+  auto* memory = reinterpret_cast<void*>(start);
+  if (is_mostly_resident(memory)) madvise(memory, huge_page, collapse);
 }
 
 }  // namespace
@@ -75,18 +69,14 @@ void back_with_huge_pages(const Mapping& unused) {
   madvise(unused.data(), unused.size(), collapse);
 }
 
-bool favour_huge_pages(const std::byte* memory, std::size_t bytes) {
-  static const Policy policy = read_policy();
-  if (policy != Policy::on_request) return policy == Policy::always && bytes >= 2 * huge_page;
+void favour_huge_pages(const std::byte* memory, std::size_t bytes) {
+  static const bool asks = should_ask();
+  if (!asks) return;
   const auto first = reinterpret_cast<std::uintptr_t>(memory);
   const std::uintptr_t end = first + bytes;
-  std::size_t huge_bytes = 0;
   const Guard guard(mutex);
-  for (std::uintptr_t start = first / huge_page * huge_page; start < end; start += huge_page) {
-    const std::size_t used = std::min(end, start + huge_page) - std::max(first, start);
-    if (note_use(start, used)) huge_bytes += used;
-  }
-  return huge_bytes > bytes - bytes / 4;
+  for (std::uintptr_t start = first / huge_page * huge_page; start < end; start += huge_page)
+    note_use(start, std::min(end, start + huge_page) - std::max(first, start));
 }
 
 }  // namespace skua::transport::shm

@@ -12,7 +12,6 @@ void back_with_huge_pages(const Mapping& unused);
 // Says that this memory of the program's is about to carry a message. Cross-memory attach pins every
 // page, which takes as long as the copy itself. So memory that is copied again and again is moved
 // onto huge pages, unless that would make it much larger or the system has them turned off.
-// Returns whether most of the memory is on huge pages, as far as is known.
-bool favour_huge_pages(const std::byte* memory, std::size_t bytes);
+void favour_huge_pages(const std::byte* memory, std::size_t bytes);
 
 }  // namespace skua::transport::shm
