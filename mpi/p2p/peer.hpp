@@ -77,6 +77,8 @@ struct Peer {
   bool is_stalled = false;
   // The sends that await a reply, or the network.
   List<SendRequest> offered;
+  // Whether this process will stay in MPI until all of those are complete.
+  bool are_offers_awaited = false;
 
   // The receives that have accepted an offer, until its data comes as fragments or has all been fetched.
   List<ReceiveRequest> expected;

@@ -61,6 +61,7 @@ void SendRequest::note_awaited() {
   for (const SendRequest* earlier = previous; earlier != nullptr; earlier = earlier->previous) {
     if (!earlier->is_awaited) return;
   }
+  peer.are_offers_awaited = true;
   peer.endpoint->promise_to_poll();
 }
 

@@ -115,10 +115,11 @@ bool Engine::put_offer(SendRequest& send) {
   Peer& peer = send.peer;
   Offer offer{.send = &send, .bytes = send.buffer.bytes()};
   const bool with_data = offer.bytes <= inline_offer_limit;
+  peer.are_offers_awaited = send.is_awaited && (peer.offered.empty() || peer.are_offers_awaited);
   if (!with_data && peer.circuit != nullptr) return offer_over_network(send);
   if (!with_data && send.buffer.device != nullptr) return put_device_offer(send);
   if (!with_data && send.buffer.is_plain())
-    offer.memory = peer.endpoint->expose(send.buffer.data(), offer.bytes, send.is_awaited);
+    offer.memory = peer.endpoint->expose(send.buffer.data(), offer.bytes, peer.are_offers_awaited);
   return put(peer, Kind::offer, send.header, offer, &send, with_data ? offer.bytes : 0);
 }
 

@@ -21,6 +21,7 @@
 #include <thread>
 
 #include "tests/conformance/harness/tool_variable.hpp"
+#include "tests/conformance/harness/window.hpp"
 
 namespace skua::test {
 namespace {
@@ -301,6 +302,34 @@ TEST_P(MirrorOfMappedBlocks, NothingMovesWhileADeviceIsOpen) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Malloc, MirrorOfMappedBlocks, testing::Values(64 * KiB));
+
+// A ring needs its sender, who has promised to stay only for the blocking send.
+TEST(Routes, AnOpenOfferIsTakenWhileItsSenderIsAway) {
+  REQUIRE_RANKS(2);
+  REQUIRE_ONE_NODE();
+  int* own = nullptr;
+  const Win window(ask(MPI_Win_allocate_shared, sizeof(int), 1, MPI_INFO_NULL, MPI_COMM_WORLD, &own));
+  *own = 0;
+  const std::atomic_ref rounds_received(*(own - world_rank()));
+  unsigned char* memory = nullptr;
+  MPI_Alloc_mem(2 * bytes, MPI_INFO_NULL, &memory);
+  MPI_Barrier(MPI_COMM_WORLD);
+  for (int round = 1; round <= 4; ++round) {
+    if (world_rank() == 0) {
+      fill({memory, 2 * bytes}, round);
+      MPI_Request send = ask(MPI_Isend, memory, bytes, MPI_BYTE, 1, 0, MPI_COMM_WORLD);
+      MPI_Send(memory + bytes, bytes, MPI_BYTE, 1, 1, MPI_COMM_WORLD);
+      while (rounds_received != round) std::this_thread::yield();
+      wait_for(send);
+    } else if (world_rank() == 1) {
+      MPI_Recv(memory + bytes, bytes, MPI_BYTE, 0, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+      MPI_Recv(memory, bytes, MPI_BYTE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+      rounds_received = round;
+      EXPECT_TRUE(holds({memory, 2 * bytes}, round));
+    }
+  }
+  MPI_Free_mem(memory);
+}
 
 // Whether a mapped buffer is copied in place or streamed may change from one message to the next.
 TEST(Routes, FreshDataArrivesWhicheverWayEachMessageGoes) {
