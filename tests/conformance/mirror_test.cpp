@@ -33,13 +33,18 @@ constexpr int uses_to_move = 10;
 constexpr std::size_t bytes = 160 * KiB + 123;
 const std::size_t page = getpagesize();
 
-// An address whose buffer was freed soon after its move takes many more uses, so none is given twice.
+// Where buffers have begun.
+std::set<const unsigned char*> used_addresses;
+
+// A page whose buffer was freed soon after its move takes many more uses, so none is given again.
 Block allocate(std::size_t size) {
-  static std::set<void*> given;
-  std::vector<Block> rejects;
-  while (true) {
-    Block block(static_cast<unsigned char*>(std::malloc(size + given.size() * page)));
-    if (given.insert(block.get()).second) return block;
+  for (std::vector<Block> rejects;;) {
+    Block block(static_cast<unsigned char*>(std::malloc(size)));
+    const auto used = used_addresses.lower_bound(block.get() - page);
+    if (used == used_addresses.end() || *used >= block.get() + size) {
+      used_addresses.insert(block.get());
+      return block;
+    }
     rejects.push_back(std::move(block));
   }
 }
@@ -63,6 +68,7 @@ long mirrored() { return ToolVariable("shm_mirrored_bytes", MPI_T_PVAR_CLASS_LEV
 // Passes fresh data round the ring, one rank after the other, so that each sender is free to help.
 void circulate(Span out, Span in, int uses) {
   static int seed = 0;
+  used_addresses.insert({out.data(), in.data()});
   for (int use = 0; use < uses; ++use) {
     fill(out, ++seed + world_rank());
     const auto send = [&] { MPI_Send(out.data(), out.size(), MPI_BYTE, next_rank(), 0, MPI_COMM_WORLD); };
@@ -220,8 +226,10 @@ TEST_P(Mirror, DroppingPagesFailsRatherThanLeaveThemUnzeroed) {
 
 TEST_P(Mirror, ReductionsGiveTheSameBitsBeforeAndAfterTheMove) {
   const int count = 10'011 * world_size();
-  std::vector<double> input(count);
-  std::vector<double> output(count + 1, -1);
+  const Block blocks[] = {allocate(count * sizeof(double)), allocate((count + 1) * sizeof(double))};
+  const std::span input(reinterpret_cast<double*>(blocks[0].get()), count);
+  const std::span output(reinterpret_cast<double*>(blocks[1].get()), count + 1);
+  std::ranges::fill(output, -1);
   for (int index = 0; index < count; ++index) input[index] = 1.0 / (3 + index + 1e3 * world_rank());
   // Short pieces go through the board.
   std::vector<double> expected(count);
