@@ -23,6 +23,10 @@
 #include "pmix/client/own_launcher.hpp"
 #include "pmix/client/rank_status.hpp"
 
+// They are there if the program is built with a sanitizer.
+extern "C" [[gnu::weak]] void __lsan_disable();
+extern "C" [[gnu::weak]] void __lsan_enable();
+
 namespace skua::pmix {
 namespace {
 
@@ -109,7 +113,11 @@ void connect() {
   const BlockedSignals blocked;
   if (client().job) count_return(*client().job);
   pmix_proc_t self{};
-  check(PMIx_Init(&self, nullptr, 0), "cannot reach the launcher that PMIX_NAMESPACE speaks of");
+  // PMIx leaks a string when it starts again, and LeakSanitizer's short stack does not show whose it is.
+  if (__lsan_disable != nullptr) __lsan_disable();
+  const pmix_status_t status = PMIx_Init(&self, nullptr, 0);
+  if (__lsan_enable != nullptr) __lsan_enable();
+  check(status, "cannot reach the launcher that PMIX_NAMESPACE speaks of");
   client().self = self;
 }
 

@@ -126,17 +126,15 @@ foreach(test
     Surroundings.CrossMemoryAttachDeniedLaterOnOneRank)
   add_lifecycle_job(${test} 3)
 endforeach()
-# PMIx leaks a string when it starts again, and only a full stack shows the leak checker whose it is.
-set(full_stacks ENVIRONMENT ASAN_OPTIONS=fast_unwind_on_malloc=0)
-add_lifecycle_job(Lifecycle.ASessionCanFollowTheWorld 3 ${full_stacks})
-add_lifecycle_job(Lifecycle.ACancelThatFailsBetweenSessionsLeavesItsMessage 2 ${full_stacks})
+add_lifecycle_job(Lifecycle.ASessionCanFollowTheWorld 3)
+add_lifecycle_job(Lifecycle.ACancelThatFailsBetweenSessionsLeavesItsMessage 2)
 add_lifecycle_job(Lifecycle.ASessionEndsAfterAPausedSenderHasLeft 2 OPTIONS --mca unexpected_limit 0)
 add_lifecycle_job(Lifecycle.AGuestOnAnotherHostMayReturnInASession 1 NEEDS transport_ucx LABELS heavy network
   OPTIONS --launcher-exec ${PROJECT_SOURCE_DIR}/tests/cluster/local-shell --host h1,h2 --bind-to none
   ENVIRONMENT ${skua_on_loopback})
-add_lifecycle_job(Lifecycle.TheLastSessionsMayEndAtOnce 2 ${full_stacks})
-add_lifecycle_job(Lifecycle.SessionsNeedNoInitAndCanStartAgain 3 ${full_stacks})
-add_lifecycle_job(Lifecycle.SessionsNeedNoInitAndCanStartAgain 2 NAME sessions.mpich ABI mpich ${full_stacks})
+add_lifecycle_job(Lifecycle.TheLastSessionsMayEndAtOnce 2)
+add_lifecycle_job(Lifecycle.SessionsNeedNoInitAndCanStartAgain 3)
+add_lifecycle_job(Lifecycle.SessionsNeedNoInitAndCanStartAgain 2 NAME sessions.mpich ABI mpich)
 add_lifecycle_job(Lifecycle.StatesAndWhatWorksOutsideThem 2 NAME states.openmpi ABI openmpi)
 add_lifecycle_job(MemoryKinds.TheLauncherCanAsk 2 ENVIRONMENT SKUA_MEMORY_ALLOC_KINDS=mpi:alloc_mem,tape)
 add_lifecycle_job(Surroundings.AsGiven 3 NAME tiny_shm WRAPPER ${CMAKE_CURRENT_SOURCE_DIR}/with_tiny_shm.sh)
