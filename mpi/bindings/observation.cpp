@@ -1,7 +1,5 @@
 #include "mpi/bindings/observation.hpp"
 
-#include <ranges>
-
 #include "mpi/bindings/kinds/buffers.hpp"
 #include "mpi/bindings/kinds/requests.hpp"
 #include "mpi/comm/lifecycle.hpp"
@@ -53,18 +51,7 @@ void Observation::request(const MPI_Request* result) noexcept {
   call_.gives_request = true;
 }
 
-bool Observation::begin() noexcept {
-  if (!runtime::is_active()) return false;
-  current_ = &call_;
-  for (Observer* observer : observers) observer->begin(call_);
-  return true;
-}
-
-int Observation::end(int code) noexcept {
-  if (code == MPI_SUCCESS && request_ != nullptr) call_.request = find_object<Request>(*request_);
-  for (Observer* observer : std::views::reverse(observers)) observer->end(call_);
-  return code;
-}
+void Observation::note_request() noexcept { call_.request = find_object<Request>(*request_); }
 
 int Observation::refuse() const { return refuse({}); }
 

@@ -29,13 +29,25 @@ class Observation {
   void request(const MPI_Request* result) noexcept;
 
   // False if MPI is not initialized, and then the call is for refuse().
-  bool begin() noexcept;
+  bool begin() noexcept {
+    if (!runtime::is_active()) return false;
+    current_ = &call_;
+    for (Observer* observer : observers) observer->begin(call_);
+    return true;
+  }
   // These return the call's error code.
-  int end(int code) noexcept;
+  int end(int code) noexcept {
+    if (code == MPI_SUCCESS && request_ != nullptr) note_request();
+    for (auto observer = observers.rbegin(); observer != observers.rend(); ++observer)
+      (*observer)->end(call_);
+    return code;
+  }
   int refuse() const;
   int refuse(const ErrorOwner& owner) const;
 
  private:
+  void note_request() noexcept;
+
   UserCall call_;
   UserCall*& current_ = UserCall::current();
   UserCall* outer_ = current_;

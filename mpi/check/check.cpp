@@ -124,7 +124,8 @@ class Checker final : public Observer, public p2p::Inspector {
     if (checked != nullptr && checked->operation) checked->operation->check_memory();
   }
 
-  const p2p::Label& label(const Buffer& message) override { return make_label(message); }
+  p2p::Label label(const Buffer& message) override { return make_label(message); }
+  bool suits(const p2p::Label& label, const Buffer& message) override { return is_label_of(label, message); }
 
   void match(const p2p::Label& label, const p2p::Selector& message, const Buffer& receive) override {
     compare_label(label, message, receive);

@@ -1,6 +1,8 @@
 #include "mpi/check/messages.hpp"
 
 #include <bit>
+#include <cstddef>
+#include <cstring>
 
 #include "mpi/check/operation.hpp"
 #include "mpi/check/signature.hpp"
@@ -15,6 +17,10 @@ struct LabelText {
   Origin origin;
   Signature signature;
 };
+
+Signature signature_in(const p2p::Label& label) {
+  return p2p::decode<Signature>(std::span(label).subspan(offsetof(LabelText, signature)));
+}
 
 Origin origin_of(const Buffer& receive) {
   if (const std::optional<Origin> pending = Operation::writer_of(receive)) return *pending;
@@ -34,26 +40,21 @@ Origin origin_of(const Buffer& receive) {
 
 }  // namespace
 
-const p2p::Label& make_label(const Buffer& message) {
-  thread_local struct {
-    const Origin* origin;
-    // Null for a derived type, whose address may become another's.
-    const Datatype* type;
-    Count count;
-    p2p::Label label;
-  } last{};
-  const Origin& origin = Origin::of(*UserCall::current());
-  if (last.origin != &origin || last.type != message.type || last.count != message.count) {
-    last = {&origin, message.type->is_predefined() ? message.type : nullptr, message.count,
-            std::bit_cast<p2p::Label>(LabelText{origin, Signature(message)})};
-  }
-  return last.label;
+p2p::Label make_label(const Buffer& message) {
+  return std::bit_cast<p2p::Label>(LabelText{Origin::of(*UserCall::current()), Signature(message)});
+}
+
+bool is_label_of(const p2p::Label& label, const Buffer& message) {
+  if (std::memcmp(label.data(), &Origin::of(*UserCall::current()), sizeof(Origin)) != 0) return false;
+  const Signature signature = signature_in(label);
+  return signature.bytes() == message.bytes() &&
+         (signature.has_only_elements_of(*message.type) || make_label(message) == label);
 }
 
 void compare_label(const p2p::Label& label, const p2p::Selector& message, const Buffer& receive) {
   // A message that is only too long is MPI_ERR_TRUNCATE, which the program may handle.
   if (receive.count == 0) return;
-  const Signature signature = std::bit_cast<LabelText>(label).signature;
+  const Signature signature = signature_in(label);
   if (signature.has_only_elements_of(*receive.type)) return;
   if (const std::optional<Topic> topic = signature.conflict_with(*receive.type))
     report_conflict(*topic, label, message.tag, receive);

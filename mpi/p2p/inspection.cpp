@@ -45,9 +45,12 @@ bool Engine::put_label(SendRequest& send) {
 [[gnu::flatten]] bool Engine::try_send_labelled(Peer& peer, const transport::Header& header,
                                                 const Buffer& buffer) {
   const std::size_t bytes = buffer.bytes();
-  if (!peer.labels || peer.circuit != nullptr || peer.has_ended || bytes > peer.packet_limit) return false;
+  if (!peer.labels || !peer.endpoint || peer.circuit != nullptr || peer.has_ended ||
+      bytes > peer.packet_limit)
+    return false;
+  if (bytes <= transport::shm::Cell::capacity) peer.channel().prepare_to_answer();
   const auto fill = [&](std::byte* payload) { pack_payload(buffer, 0, {payload, bytes}); };
-  return is_same(inspector->label(buffer), peer.labels->sent) &&
+  return inspector->suits(peer.labels->sent, buffer) &&
          put_eager(peer, header, bytes, fill, Kind::labelled_eager);
 }
 

@@ -23,8 +23,9 @@ inline constexpr std::size_t memo_limit = 2048;
 // Each member is called with the lane's lock held.
 class Inspector {
  public:
-  // It lasts until this thread asks again.
-  virtual const Label& label(const Buffer& message) = 0;
+  virtual Label label(const Buffer& message) = 0;
+  // Whether that would give this label.
+  virtual bool suits(const Label& label, const Buffer& message) = 0;
   // A labelled message is about to be given to a receive.
   virtual void match(const Label& label, const Selector& message, const Buffer& receive) = 0;
   virtual void read_memo(Lane& lane, std::span<const std::byte> memo) = 0;

@@ -23,13 +23,7 @@ class NullTransfer final : public Request {
     throw Error(*fault);
 }
 
-bool try_send_labelled(const Port& port, const Buffer& buffer, int destination, int tag, Mode mode) {
-  return port.is_inspected && mode != Mode::synchronous &&
-         Engine::try_send_labelled(port.peer(destination), port.header(tag), buffer);
-}
-
 [[gnu::noinline]] void send_and_wait(const Buffer& buffer, int destination, int tag, Port& port, Mode mode) {
-  if (try_send_labelled(port, buffer, destination, tag, mode)) return;
   SendRequest request(port, buffer, destination, tag, mode == Mode::synchronous);
   request.is_awaited = true;
   port.engine().submit(request);
@@ -81,8 +75,7 @@ bool try_send_labelled(const Port& port, const Buffer& buffer, int destination, 
   if (buffer.device != nullptr && mode == Mode::standard) [[unlikely]]
     return isend_from_device(buffer, destination, tag, comm);
   Port& port = Port::of(comm);
-  const bool is_sent = try_send_labelled(port, buffer, destination, tag, mode) ||
-                       (mode != Mode::synchronous && port.try_send(buffer, destination, tag));
+  const bool is_sent = mode != Mode::synchronous && port.try_send(buffer, destination, tag);
   return is_sent ? port.engine().sent_to(port.peer(destination))
                  : submit_send(buffer, destination, tag, comm, mode);
 }

@@ -31,7 +31,9 @@ class Port : public Extension {
 
   // If this returns false, the message needs a SendRequest.
   bool try_send(const Buffer& buffer, int destination, int tag) const {
-    return Engine::try_send(peer(destination), header(tag), buffer);
+    Peer& receiver = peer(destination);
+    return usually(Engine::try_send(receiver, header(tag), buffer)) ||
+           (is_inspected && Engine::try_send_labelled(receiver, header(tag), spill(buffer)));
   }
   // The same for a caller that has nothing else under way.
   bool try_send_alone(const Buffer& buffer, int destination, int tag) const {

@@ -380,6 +380,11 @@ const Scenario scenarios[] = {
     {"death", [] { survive(); MPI_Comm_free(&made); }},
     {"root_after_death", [] { survive(); MPI_Bcast(in, 1, MPI_INT, rank, made); }},
     {"revocation", revoke},
+    {"empty_answer", [] {
+       if (rank == 0) MPI_Send(in, 0, MPI_INT, 1, 0, world);
+       MPI_Recv(out, 0, MPI_INT, 1 - rank, 0, world, MPI_STATUS_IGNORE);
+       if (rank == 1) MPI_Send(in, 0, MPI_INT, 0, 0, world);
+     }},
     {"short_operand", [] { MPI_Reduce(in, out, odd(4, 3), MPI_INT, MPI_SUM, 0, world); }},
     {"count_on_board", [] { warm_up(); MPI_Allreduce(in, out, odd(3, 4), MPI_INT, MPI_SUM, world); }},
     {"no_room", [] { MPI_Bcast(in, odd(1, 0), MPI_INT, 0, world); MPI_Bcast(in, 1, MPI_INT, 0, world); }},

@@ -98,6 +98,9 @@ class Findings(CheckTest):
             self.assert_reports(result, "the others go on")
         self.assert_clean(self.checked(SCENARIOS, "revocation"))
 
+    def test_a_first_message_may_be_an_empty_answer(self) -> None:
+        self.assert_clean(self.checked(SCENARIOS, "empty_answer"))
+
     def test_a_shrunk_communicator_is_checked(self) -> None:
         result = self.checked("--with-ft", "ulfm", SCENARIOS, "root_after_death", ranks=3)
         self.assert_finds(result, "the others go on", "the roots differ", "has root 0", "has root 1")
