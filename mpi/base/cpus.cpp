@@ -1,5 +1,7 @@
 #include "mpi/base/cpus.hpp"
 
+#include <sched.h>
+
 #include <algorithm>
 #include <fstream>
 
@@ -52,6 +54,19 @@ std::optional<double> cpu_quota(const std::string& root) {
     }
   }
   return smallest;
+}
+
+void move_to_cpu(std::size_t turn) {
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
+  turn %= CPU_COUNT(&allowed);
+  int cpu = 0;
+  while (!CPU_ISSET(cpu, &allowed) || turn-- != 0) ++cpu;
+  if (cpu == sched_getcpu()) return;
+  cpu_set_t chosen{};
+  CPU_SET(cpu, &chosen);
+  sched_setaffinity(0, sizeof chosen, &chosen);
+  sched_setaffinity(0, sizeof allowed, &allowed);
 }
 
 }  // namespace skua

@@ -2,12 +2,14 @@
 
 #include <sched.h>
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 
 #include "mpi/base/cpus.hpp"
 #include "mpi/base/statistics.hpp"
 #include "mpi/base/threading.hpp"
+#include "mpi/core/runtime.hpp"
 #include "transport/network/choice.hpp"
 #include "transport/processes.hpp"
 
@@ -26,6 +28,7 @@ constexpr std::int64_t shortest_time_slice = 700 * microsecond;
 constexpr std::int64_t longest_turn = 150 * microsecond;
 constexpr std::int64_t stall_time = 10 * millisecond;
 constexpr unsigned polls_before_sleep = 8;
+constexpr unsigned turns_before_moving = 16;
 
 std::atomic<bool> oversubscribed = false;
 std::atomic<std::int64_t> lost_time_slice = shortest_time_slice;
@@ -37,6 +40,8 @@ std::atomic<std::int64_t> contended_until = 0;
 std::atomic<std::int64_t> hogged_until = 0;
 std::atomic<std::int64_t> last_slow_yield = 0;
 std::atomic<std::int64_t> hogged_for = 0;
+// Short turns of other ranks on this core since the last sleep.
+thread_local unsigned short_turns = 0;
 
 std::int64_t nanoseconds() { return std::chrono::steady_clock::now().time_since_epoch().count(); }
 
@@ -50,6 +55,14 @@ void note_lost_slice(std::int64_t now) {
   const bool is_same_hog = now - hogged_until < 10 * millisecond;
   hogged_for = is_same_hog ? std::min(3 * hogged_for, 100 * millisecond) : 200 * microsecond;
   hogged_until = now + hogged_for;
+}
+
+// Wake-ups leave unbound ranks in heaps, which the scheduler takes a tenth of a second to level. So ranks
+// that take short turns deal themselves out, but only once after each sleep, which leaves it the last word.
+void note_short_turn() {
+  if (++short_turns != turns_before_moving || threads_enabled) return;
+  const pmix::Job& job = runtime::job();
+  move_to_cpu(std::ranges::lower_bound(job.local_ranks, job.rank) - job.local_ranks.begin());
 }
 
 }  // namespace
@@ -99,6 +112,7 @@ void Backoff::yield(std::int64_t now) {
     note_lost_slice(after);
   } else if (after - now > lone_yield) {
     note_slow_yield(after);
+    if (oversubscribed) note_short_turn();
   }
 }
 
@@ -109,7 +123,7 @@ void Backoff::sleep() {
   if (polls_since_armed_ < polls_before_sleep) return cpu_relax();
   add_to(Statistic::sleeps);
   alarm.sleep(alarm_, longest_sleep);
-  polls_since_armed_ = 0;
+  polls_since_armed_ = short_turns = 0;
 }
 
 }  // namespace skua

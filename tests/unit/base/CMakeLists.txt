@@ -1,1 +1,1 @@
-skua_add_unit_test(base SOURCES object_test.cpp settings_test.cpp USES skua_base)
+skua_add_unit_test(base SOURCES cpus_test.cpp object_test.cpp settings_test.cpp USES skua_base)

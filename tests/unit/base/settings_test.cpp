@@ -1,7 +1,6 @@
 #include <gtest/gtest.h>
 
 #include "mpi/base/component.hpp"
-#include "mpi/base/cpus.hpp"
 #include "mpi/base/parameters.hpp"
 #include "tests/unit/error_message.hpp"
 #include "tests/unit/scratch_folder.hpp"
@@ -94,26 +93,6 @@ TEST(Components, AMissingOneGivesAReason) {
   const LoadedComponent component = load_component("transport_pigeon");
   EXPECT_EQ(component.interface, nullptr);
   EXPECT_TRUE(component.reason.ends_with("/lib/skua/components/transport_pigeon.so is not installed"));
-}
-
-TEST(CpuQuota, IsTheSmallestAmongTheAncestors) {
-  const ScratchFolder root;
-  root.write("proc/self/cgroup", "0::/jobs/7/step\n");
-  root.write("sys/fs/cgroup/jobs/7/step/cpu.max", "max 100000\n");
-  EXPECT_EQ(cpu_quota(root.path()), std::nullopt);
-  root.write("sys/fs/cgroup/jobs/7/cpu.max", "400000 100000\n");
-  root.write("sys/fs/cgroup/jobs/cpu.max", "150000 100000\n");
-  EXPECT_EQ(cpu_quota(root.path()), 1.5);
-}
-
-TEST(CpuQuota, IsFoundAtTheTopOfAVersion1Container) {
-  const ScratchFolder root;
-  root.write("proc/self/cgroup", "5:cpuset:/docker/1\n4:cpu,cpuacct:/docker/1\n0::/\n");
-  root.write("sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n");
-  root.write("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "-1\n");
-  EXPECT_EQ(cpu_quota(root.path()), std::nullopt);
-  root.write("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "50000\n");
-  EXPECT_EQ(cpu_quota(root.path()), 0.5);
 }
 
 }  // namespace
