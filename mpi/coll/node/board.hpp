@@ -43,8 +43,7 @@ class Board {
 
   // How much of `bytes` to publish at a time, so that readers can start early.
   std::size_t chunk_bytes(std::size_t bytes) const {
-    // With two ranks, the buffers in use then leave most of the second-level cache to the operands.
-    return ranks_ == 2 ? 16 * KiB : std::clamp(round_up(bytes / 4, KiB), 16 * KiB, step_limit_);
+    return std::clamp(round_up(bytes / 4, KiB), 16 * KiB, step_limit_);
   }
 
   // `tag` is that of the call.
