@@ -88,7 +88,7 @@ RemoteMemory ShmEndpoint::expose(const std::byte* memory, std::size_t bytes, boo
   const int promise = will_poll && ring_beats_cross_memory() ? receiver_.pid() : 0;
   if (own_doorbell_.streams_to.load(std::memory_order_relaxed) != promise) own_doorbell_.streams_to = promise;
   was_latest_mappable_ = false;
-  if (respite_.skips_one()) return {promise != 0 ? 0 : reinterpret_cast<std::uintptr_t>(memory)};
+  if (respite_.skips_one(bytes)) return {promise != 0 ? 0 : reinterpret_cast<std::uintptr_t>(memory)};
 
   const Exposure exposure(memory, bytes);
   exposure.publish();

@@ -7,6 +7,8 @@
 #include <optional>
 #include <utility>
 
+#include "mpi/base/units.hpp"
+
 namespace skua::transport::shm {
 
 // Tells whether another process's send buffer has just been written. Copying such a buffer in place is quick,
@@ -41,7 +43,9 @@ class MappingRespite {
   }
 
   // To be asked once for each buffer.
-  bool skips_one() {
+  bool skips_one(std::size_t bytes) {
+    // A long one takes so much longer to stream that it is always worth asking.
+    if (bytes > 2 * MiB) return false;
     if (left_ != 0) {
       --left_;
       return true;

@@ -73,7 +73,7 @@ struct Withdrawal {
 Task try_mapped_reduce(const Call& call, Board& board, const Reduction& reduction, Bounds bounds, int root,
                        bool& reduced) {
   const bool collects = gets_result(call.rank, root);
-  const std::size_t shown = board.mapping_respite.skips_one() ? 0 : reduction.bytes;
+  const std::size_t shown = board.mapping_respite.skips_one(reduction.bytes) ? 0 : reduction.bytes;
   const Exposure input(shown != 0 ? reduction.in : nullptr, shown);
   const bool is_in_place = collects && reduction.out == reduction.in;
   const Exposure apart(collects ? reduction.out : nullptr, collects && !is_in_place ? shown : 0);

@@ -57,8 +57,18 @@ TEST_F(Probing, LeavesAFewPagesInPlace) {
 
 int count_skipped(MappingRespite& respite) {
   int skipped = 0;
-  while (respite.skips_one()) ++skipped;
+  while (respite.skips_one(1 * MiB)) ++skipped;
   return skipped;
+}
+
+TEST(MappingRespite, ShowsEveryLongBuffer) {
+  MappingRespite respite;
+  for (int refusal = 0; refusal < 2; ++refusal) {
+    count_skipped(respite);
+    respite.note_declined();
+  }
+  EXPECT_FALSE(respite.skips_one(4 * MiB));
+  EXPECT_EQ(count_skipped(respite), 2);
 }
 
 TEST(MappingRespite, GrowsWithEachRefusalAndEndsWithAnAcceptance) {
