@@ -80,7 +80,7 @@ bool put_controls(Peer& peer) {
     return false;
   transport::shm::ShmEndpoint& endpoint = peer.channel();
   const std::size_t step = bytes <= single_packet_limit ? worth_pieces / 2 : worth_pieces;
-  if (!endpoint.suits_pieces(bytes, divide_up(bytes, step) + 1) || !peer_allows(peer, bytes)) return false;
+  if (!endpoint.suits_pieces(bytes, step) || !peer_allows(peer, bytes)) return false;
   peer.count_eager(bytes);
   endpoint.send_in_cell(packet_kind(Kind::eager_head), header, std::as_bytes(std::span(&bytes, 1)));
   for (std::size_t sent = 0; sent < bytes; sent += step) {

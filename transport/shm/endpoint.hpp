@@ -22,10 +22,11 @@ class ShmEndpoint final : public Endpoint {
   bool has_free_cell() const { return has_room(0); }
   // Then this is reserve(), a copy and commit(), for data that fits the cell.
   void send_in_cell(PacketKind kind, Header header, std::span<const std::byte> data);
-  // Whether a payload can go at once as that many packets, each a whole number of cache lines but the last,
-  // and is likely to be an answer that the receiver is waiting for.
-  bool suits_pieces(std::size_t bytes, std::uint32_t packets) {
-    return bytes <= payload_limit() && shuttles_->could_hold(bytes) &&
+  // Whether a payload can go at once as a cell and then pieces of a whole number of cache lines, and is
+  // likely to be an answer that the receiver is waiting for.
+  bool suits_pieces(std::size_t bytes, std::size_t piece) {
+    const std::uint32_t packets = 1 + divide_up(bytes, piece);
+    return bytes <= payload_limit() && shuttles_->room_for(piece) >= bytes / piece &&
            (has_room(bytes, packets) || has_room_by_now(bytes, packets));
   }
   // For a process that has just had a short message, which it may answer. The receiver is then watching the

@@ -1,1 +1,1 @@
-skua_add_unit_test(shared_memory SOURCES shared_memory_test.cpp source_probe_test.cpp USES skua_transport)
+skua_add_unit_test(shared_memory SOURCES shared_memory_test.cpp shuttles_test.cpp source_probe_test.cpp USES skua_transport)
